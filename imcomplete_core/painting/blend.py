@@ -1,0 +1,55 @@
+"""Putting a painted crop back into the picture without a seam."""
+
+import cv2
+import numpy as np
+
+from ..geometry import Box, Size, at_most, resize, resize_mask
+from ..masks import distance_to, grow, smooth_fill
+from ..pictures import paste, rgb
+from ..values import Region
+
+_DRIFT_SIDE = 128
+_DRIFT_RING = 5
+
+
+def band_width(frame: Size) -> int:
+    """How far outside a hole its edge blends: 0.5% of the picture's longer side."""
+    return max(frame) // 200
+
+
+def remove_drift(painted: np.ndarray, original: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """`painted` without the colour shift that it shows against `original` on the ring around `hidden`.
+
+    Both are float RGB [h,w,3] of one crop, and `hidden` marks the pixels of `original` that are not picture.
+    """
+    size = at_most(hidden.shape, _DRIFT_SIDE)
+    inside = resize_mask(hidden, size, cover=0)
+    ring = grow(inside, _DRIFT_RING) & ~inside
+    if not ring.any():
+        return painted
+    drift = cv2.GaussianBlur(smooth_fill(resize(painted, size) - resize(original, size), ring), (0, 0), 2)
+    return painted - resize(drift, (hidden.shape[0], hidden.shape[1]))
+
+
+class Canvas:
+    """A copy of a picture that is being painted, and a record of the pixels that changed."""
+
+    def __init__(self, picture: np.ndarray) -> None:
+        self.picture = picture.copy()
+        self.size: Size = (picture.shape[0], picture.shape[1])
+        self.changed = np.zeros(self.size, bool)
+
+    def crop(self, view: Box, size: Size | None = None) -> np.ndarray:
+        """The picture as it stands, as float RGB [h,w,3]."""
+        return rgb(self.picture[view.slices], size)
+
+    def put(self, view: Box, colours: np.ndarray, region: Region, band: int | None = None) -> None:
+        """Replace `region` from float RGB `colours`, which span `view` at any size, and fade over `band` outside it."""
+        band = band_width(self.size) if band is None else band
+        near = region.box.padded(band, self.size).intersect(view)
+        if not near.area:
+            return
+        weight = np.clip(1 - distance_to(region.on(near)) / (band + 1), 0, 1)
+        full = resize(colours, view.size, cv2.INTER_CUBIC)
+        paste(self.picture, near, full[near.within(view).slices], weight)
+        self.changed[near.slices] |= weight > 0

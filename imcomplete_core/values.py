@@ -1,0 +1,181 @@
+"""The values that flow between stages, one picture each. Boxes and regions are in the picture's pixels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .geometry import Box, Size, resize, resize_mask
+
+MAP_SIDE = 512  # Label maps have at most this longer side, whatever the picture's size.
+
+Progress = Callable[[int, int], None]
+"""Told the work done and the total. It cancels the job by raising."""
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A set of pixels, kept as a boolean `mask` of its `box` alone."""
+
+    box: Box
+    mask: np.ndarray
+
+    @classmethod
+    def of(cls, mask: np.ndarray, view: Box | None = None) -> "Region":
+        """The set pixels of a boolean mask that spans `view`, by default the whole picture."""
+        tight = Box.around(mask)
+        left, top = view[:2] if view else (0, 0)
+        return cls(tight.within(Box(-left, -top, 0, 0)), mask[tight.slices].copy())
+
+    @property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+    def on(self, view: Box) -> np.ndarray:
+        """The region as a new boolean mask that spans `view`."""
+        canvas = np.zeros(view.size, bool)
+        shared = self.box.intersect(view)
+        if shared.area:
+            canvas[shared.within(view).slices] = self.mask[shared.within(self.box).slices]
+        return canvas
+
+    def scaled(self, frame: Size, target: Size, cover: float = 0.5) -> "Region":
+        """The region once `frame` is resized to `target`; `cover` as in `resize_mask`."""
+        if not self.box.area:
+            return self
+        box = self.box.scaled(frame, target)
+        return Region(box, resize_mask(self.on(box.scaled(target, frame)), box.size, cover))
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """A visible object. `shape` is a float32 grid of any size that spans `box`; over 0.5 is the object."""
+
+    category: int
+    score: float
+    box: Box
+    shape: np.ndarray
+
+    def region(self) -> Region:
+        """The object's pixels, with smooth edges at the picture's resolution."""
+        return Region(self.box, resize(self.shape, self.box.size, cv2.INTER_CUBIC) > 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """What can be seen once the holes are erased.
+
+    `labels` is a uint8 map of the whole frame, at most MAP_SIDE long, unknown inside the holes. `holes` come
+    largest first, and `surroundings` holds each one's features, float32 [6,384].
+    """
+
+    size: Size
+    labels: np.ndarray
+    instances: tuple[Instance, ...]
+    holes: tuple[Region, ...]
+    surroundings: tuple[np.ndarray, ...]
+
+
+class Candidate(NamedTuple):
+    name: str
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    """The missing object of one hole.
+
+    `candidates` ranks all 80 classes. `category` is the class chosen, 0 for no object, and `words` name it in
+    a prompt. `attention` is the share of the guess's attention on each of the scene's instances.
+    """
+
+    candidates: tuple[Candidate, ...]
+    category: int
+    words: str
+    attention: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """A part of a hole with one prompt. `new` marks the object that is being added."""
+
+    category: int
+    prompt: str
+    region: Region
+    new: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class HolePlan:
+    """One hole. Its segments cover it without overlap: background, continued objects, then the new object."""
+
+    region: Region
+    candidates: tuple[Candidate, ...]
+    segments: tuple[Segment, ...]
+
+    @property
+    def new_object(self) -> Segment | None:
+        return next((segment for segment in self.segments if segment.new), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What to paint.
+
+    `layout` is a uint8 map like the scene's, completed inside the holes but without the new objects. `holes`
+    come largest first. `avoid` names what must not appear, for the negative prompt.
+    """
+
+    size: Size
+    layout: np.ndarray
+    holes: tuple[HolePlan, ...]
+    avoid: tuple[str, ...] = ()
+
+    def labels(self, view: Box | None = None, size: Size | None = None) -> np.ndarray:
+        """The finished uint8 map of `view` (default: the frame), sampled at `size` (default: its own)."""
+        view = view or Box.of(self.size)
+        height, width = size or view.size
+        rows = (view.top + (np.arange(height) + 0.5) * view.height / height).astype(int)
+        columns = (view.left + (np.arange(width) + 0.5) * view.width / width).astype(int)
+        labels = self.layout[rows * self.layout.shape[0] // self.size[0]]
+        labels = labels.take(columns * self.layout.shape[1] // self.size[1], axis=1)
+        for segment in (segment for hole in self.holes for segment in hole.segments):
+            box = segment.region.box
+            down = slice(*np.searchsorted(rows, (box.top, box.bottom)))
+            across = slice(*np.searchsorted(columns, (box.left, box.right)))
+            inside = segment.region.mask[rows[down] - box.top].take(columns[across] - box.left, axis=1)
+            labels[down, across][inside] = segment.category
+        return labels
+
+    def hidden(self, view: Box | None = None) -> np.ndarray:
+        """Every hole, as a boolean mask of `view` (default: the frame)."""
+        return union([hole.region for hole in self.holes], view or Box.of(self.size))
+
+    def silhouettes(self) -> np.ndarray:
+        """Every new object, as a boolean mask of the frame."""
+        return union([hole.new_object.region for hole in self.holes if hole.new_object], Box.of(self.size))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A finished picture, with the input's shape and type. Outside `changed` it is the input, bit for bit.
+
+    `notes` are sentences for the user, such as an empty mask or an object that did not appear.
+    """
+
+    picture: np.ndarray
+    changed: np.ndarray
+    notes: tuple[str, ...] = ()
+    plan: Plan | None = None
+
+
+def union(regions: "list[Region] | tuple[Region, ...]", view: Box) -> np.ndarray:
+    """The regions together, as a boolean mask of `view`."""
+    canvas = np.zeros(view.size, bool)
+    for region in regions:
+        shared = region.box.intersect(view)
+        if shared.area:
+            canvas[shared.within(view).slices] |= region.mask[shared.within(region.box).slices]
+    return canvas
