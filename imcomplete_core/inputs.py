@@ -1,0 +1,143 @@
+"""The one place where a user's pictures, masks and batches are checked and put in the form that the stages take."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from .errors import ImCompleteError
+from .geometry import Box, Size, at_most, resize, resize_mask
+from .masks import components, distance_to, grow
+from .pictures import white
+from .values import MAP_SIDE, Region, union
+
+MOST_PIXELS = 200_000_000
+EMPTY_MASK = "The mask is empty, so the picture is unchanged."
+_FAINTEST = 0.1  # A mask that nowhere reaches this level is empty.
+_GAP = 0.01  # Of the longer side: the widest pinhole's radius, and the gap between strokes of one hole.
+_PINHOLE_SHARE = 0.05  # Of the area of the stroke around it.
+
+
+def check_size(size: tuple[int, ...]) -> None:
+    """Refuse a picture that has no pixels, or too many."""
+    if not 0 < size[0] * size[1] <= MOST_PIXELS:
+        raise ImCompleteError(
+            f"The picture is {describe(size)}. Crop or scale it to between 1 pixel and {MOST_PIXELS // 10**6} megapixels."
+        )
+
+
+def describe(size: tuple[int, ...]) -> str:
+    """A size as artists write it, width first."""
+    return f"{size[1]}x{size[0]}"
+
+
+def as_picture(values: Any) -> np.ndarray:
+    """[H,W] or [H,W,C] values as a picture: [H,W,1 to 4] of uint8, uint16, or float32 in 0..1."""
+    picture = np.asarray(values)
+    if picture.ndim == 2:
+        picture = picture[..., None]
+    if picture.ndim != 3 or not 1 <= picture.shape[2] <= 4:
+        raise ImCompleteError(f"A picture is [height, width, 1 to 4 channels], but this is {list(picture.shape)}.")
+    check_size(picture.shape)
+    return _levels(picture, "picture")
+
+
+def as_mask(values: Any, size: tuple[int, ...], name: str = "mask") -> np.ndarray:
+    """[H,W] values as a boolean mask of a picture of `size`: set where they are over half of their highest.
+
+    None and a mask of any size with nothing painted are empty. Another size with the picture's shape is scaled.
+    """
+    frame = (size[0], size[1])
+    levels = np.asarray(() if values is None else values)
+    if levels.dtype.kind in "bi":
+        levels = (levels > 0).view(np.uint8) * np.uint8(255)
+    levels = _levels(levels, name)
+    peak = levels.max(initial=0)
+    if peak < _FAINTEST * white(levels):
+        return np.zeros(frame, bool)
+    if levels.ndim == 3 and levels.shape[2] == 1:
+        levels = levels[..., 0]
+    if levels.ndim != 2:
+        raise ImCompleteError(f"A mask is [height, width], but the {name} is {list(levels.shape)}.")
+    if abs(levels.shape[0] * frame[1] - levels.shape[1] * frame[0]) > max(*frame, *levels.shape):
+        raise ImCompleteError(
+            f"The {name} is {describe(levels.shape)} but the picture is {describe(frame)}. "
+            f"Paint the {name} on this picture, or give one with the same aspect ratio."
+        )
+    return resize(levels, frame) > peak / 2
+
+
+def find_holes(mask: np.ndarray, margin: int = 0) -> tuple[Region, ...]:
+    """The separate holes of a boolean mask grown by `margin` pixels, largest first and without pinholes."""
+    frame = (mask.shape[0], mask.shape[1])
+    gap = max(_GAP * max(frame), 2)
+    solid = grow(mask, margin) if margin else mask.copy()
+    for stroke in components(solid):
+        solid[stroke.box.slices] |= _pinholes(stroke, gap)
+    if solid.all():
+        raise ImCompleteError(
+            "The mask covers the whole picture, so there is no scene to read. "
+            "Paint only the part to change, or invert the mask: white marks the hole."
+        )
+    holes = [Region.of(union(group, box), box) for box, group in _neighbours(components(solid), frame, gap)]
+    return tuple(sorted(holes, key=lambda hole: -hole.area))
+
+
+def paired(**batches: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """One row a result. Batches of N run side by side, and a batch of one goes with each."""
+    count = max(map(len, batches.values()))
+    if any(len(batch) not in (1, count) for batch in batches.values()):
+        counts = " and ".join(f"{len(batch)} {name}" for name, batch in batches.items() if len(batch) != 1)
+        raise ImCompleteError(f"Cannot pair {counts}. Give the same number of each, or just one.")
+    return [tuple(batch[index % len(batch)] for batch in batches.values()) for index in range(count)]
+
+
+def parse_prompts(text: str) -> dict[str, str]:
+    """Lines such as `sky: stormy sky at dusk`, as each segment's name and its new prompt."""
+    prompts = {}
+    for line in filter(str.strip, text.splitlines()):
+        name, _, prompt = (part.strip() for part in line.partition(":"))
+        if not (name and prompt):
+            raise ImCompleteError(f"Write each prompt as 'segment: words', such as 'sky: stormy sky', not '{line}'.")
+        prompts[name] = prompt
+    return prompts
+
+
+def _levels(array: np.ndarray, name: str) -> np.ndarray:
+    if array.dtype in (np.uint8, np.uint16):
+        return array
+    if array.dtype.kind != "f":
+        raise ImCompleteError(f"The {name} holds {array.dtype} values. Give uint8, uint16, or floats from 0 to 1.")
+    if not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
+        raise ImCompleteError(f"The {name} has NaN or infinite pixels. Fix the step that made it, often a VAE in fp16.")
+    return array.astype(np.float32, copy=False)
+
+
+def _pinholes(stroke: Region, gap: float) -> np.ndarray:
+    """The small, narrow gaps that a stroke encloses, as a mask of its box."""
+    outside = np.pad(stroke.mask, 1).view(np.uint8)
+    cv2.floodFill(outside, None, (0, 0), (1,))
+    found = np.zeros_like(stroke.mask)
+    largest = _PINHOLE_SHARE * stroke.area
+    for island in components(outside[1:-1, 1:-1] == 0):
+        if island.area <= largest and distance_to(~np.pad(island.mask, 1)).max() <= gap:
+            found[island.box.slices] |= island.mask
+    return found
+
+
+def _neighbours(strokes: list[Region], frame: Size, gap: float) -> list[tuple[Box, list[Region]]]:
+    """Strokes in groups that lie within `gap` of each other, each group with its box."""
+    if len(strokes) < 2:
+        return [(stroke.box, [stroke]) for stroke in strokes]
+    size = at_most(frame, MAP_SIDE)
+    small = resize_mask(union(strokes, Box.of(frame)), size, cover=0)
+    _, islands = cv2.connectedComponents(grow(small, gap / 2 * size[0] / frame[0]).view(np.uint8))
+    groups: dict[int, tuple[Box, list[Region]]] = {}
+    for stroke in strokes:
+        row, column = stroke.box.top, stroke.box.left + int(stroke.mask[0].argmax())
+        island = islands[int((row + 0.5) * size[0] / frame[0]), int((column + 0.5) * size[1] / frame[1])]
+        box, members = groups.get(island, (stroke.box, []))
+        members.append(stroke)
+        groups[island] = box.join(stroke.box), members
+    return list(groups.values())

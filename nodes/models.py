@@ -1,0 +1,52 @@
+"""Our models under ComfyUI's memory manager, and found through its model folders."""
+
+import weakref
+from pathlib import Path
+
+import comfy.model_management
+import folder_paths
+from comfy.model_patcher import ModelPatcher
+from comfy_api.latest import io
+from torch import nn
+
+from ..imcomplete_core.models import ModelChoice, Models
+
+FOLDER = "imcomplete"
+folder_paths.add_model_folder_path(FOLDER, str(Path(folder_paths.models_dir) / FOLDER))
+
+_in_use: "weakref.WeakValueDictionary[ModelChoice, ComfyModels]" = weakref.WeakValueDictionary()
+
+
+class ComfyModels(Models):
+    """ComfyUI chooses the device, and moves each model to it and off it."""
+
+    def __init__(self, choice: ModelChoice) -> None:
+        folders = [Path(folder) for folder in folder_paths.get_folder_paths(FOLDER)]
+        super().__init__(choice, comfy.model_management.get_torch_device(), folders)
+        self._patchers: dict[nn.Module, ModelPatcher] = {}
+
+    def place(self, module: nn.Module) -> None:
+        if module not in self._patchers:
+            # ComfyUI assigns to `device`, which is read-only on transformers' models.
+            holder = nn.ModuleDict({"imcomplete": module})
+            self._patchers[module] = ModelPatcher(holder, self.device, comfy.model_management.unet_offload_device())
+        comfy.model_management.throw_exception_if_processing_interrupted()
+        comfy.model_management.load_models_gpu(list(self._patchers.values()), force_full_load=True)
+
+    def release(self) -> None:
+        self._patchers.clear()
+        super().release()
+
+
+def chosen(models: Models | None = None) -> Models:
+    """The models wired to a node, or else the default ones."""
+    default = ModelChoice()
+    return models or _in_use.get(default) or _in_use.setdefault(default, ComfyModels(default))
+
+
+class Node(io.ComfyNode):
+    """Base of our nodes. The default models live as long as ComfyUI keeps one, so Free Memory releases them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._keeps = chosen()
