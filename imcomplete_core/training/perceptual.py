@@ -48,6 +48,18 @@ def perceptual_loss(made: list[Tensor], real: list[Tensor], weight: Tensor) -> T
     return torch.stack([weighted_mean((gap * gap).mean(1, keepdim=True), weight) for gap in gaps]).mean()
 
 
+def shifted(*planes: Tensor) -> list[Tensor]:
+    """The planes [...,S,S] rolled by the same few pixels, so that the generator cannot paint the critic's grid."""
+    side, device = planes[0].shape[-1], planes[0].device
+    rows, columns = (torch.arange(side, device=device) + torch.randint(-4, 4, (2, 1), device=device)) % side
+    return [plane.index_select(-2, rows).index_select(-1, columns) for plane in planes]
+
+
+def evened(weight: Tensor) -> Tensor:
+    """`weight` [B,1,H,W], scaled so that a small hole counts for more than its area."""
+    return weight * (weight.mean((2, 3), keepdim=True) + 0.02).rsqrt()
+
+
 def _resnet_stages(name: str) -> list[nn.Module]:
     from transformers import ResNetModel
 

@@ -15,7 +15,7 @@ from ..adversarial import spectrally_normed
 from ..bank import load_bank
 from ..painter_critics import FAKE, MultiScaleCritic, SegmentationCritic
 from ..painter_data import Holed, HoledCrops
-from ..perceptual import RESNET, FrozenFeatures, perceptual_loss, weighted_mean
+from ..perceptual import RESNET, FrozenFeatures, evened, perceptual_loss, shifted, weighted_mean
 from ..recipe import Losses, Recipe, Schedule, Source
 
 _TINY = GeneratorConfig(side=64, widths=(8, 8, 16, 16), blocks=(1, 1, 1, 1), condition=8, noise=4)
@@ -64,9 +64,9 @@ class _PainterRecipe(Recipe):
             "outside": 10 * weighted_mean(error.square().mean(1, keepdim=True), 1 - hole),
             "colour": self.chosen["colour_weight"] * colour,
         }
-        made, *moved = _shifted(torch.where(crops.hole, output.clamp(0, 1), crops.photo), *crops)
+        made, *moved = shifted(torch.where(crops.hole, output.clamp(0, 1), crops.photo), *crops)
         crops = Holed(*moved)
-        weight = _evened(crops.hole.float() * (1 + crops.new))
+        weight = evened(crops.hole.float() * (1 + crops.new))
         with torch.no_grad():
             real_maps = self.perceptual(crops.photo)
         made_maps = self.perceptual(made)
@@ -172,18 +172,6 @@ class SpadeRecipe(_PainterRecipe):
             "matching": self.chosen["matching_weight"] * mean(gaps),
             "critic": mean([F.relu(1 - real[-1]) + F.relu(1 + fake[-1]) for real, fake in scales]),
         }
-
-
-def _shifted(*planes: Tensor) -> list[Tensor]:
-    """The planes [...,S,S] rolled by the same few pixels, so that the generator cannot paint the critic's grid."""
-    side, device = planes[0].shape[-1], planes[0].device
-    rows, columns = (torch.arange(side, device=device) + torch.randint(-4, 4, (2, 1), device=device)) % side
-    return [plane.index_select(-2, rows).index_select(-1, columns) for plane in planes]
-
-
-def _evened(weight: Tensor) -> Tensor:
-    """`weight` [B,1,H,W], scaled so that a small hole counts for more than its area."""
-    return weight * (weight.mean((2, 3), keepdim=True) + 0.02).rsqrt()
 
 
 def _class_balanced(weight: Tensor, labels: Tensor) -> Tensor:

@@ -1,0 +1,71 @@
+"""How close a filled area looks to the true picture, and the two classical fills that ours are compared with."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from ..errors import ImCompleteError
+from ..models import Models
+from ..pictures import rgb, standardise, to_tensor
+
+JUDGE = "resnet18.a1_in1k"
+_TELEA_RADIUS = 3
+
+
+class Judge:
+    """LPIPS without its learned weights, on a network that no training here uses."""
+
+    def __init__(self, models: Models) -> None:
+        self.device = models.device
+        self.network = models.get(JUDGE, _load_judge)
+
+    @torch.no_grad()
+    def distance(self, result: np.ndarray, truth: np.ndarray, mask: np.ndarray) -> float:
+        """The squared difference of channel-normalised features under `mask`, averaged over the five stages."""
+        pair = torch.cat([to_tensor(rgb(picture), self.device) for picture in (result, truth)])
+        area, stages = to_tensor(mask, self.device), []
+        for features in self.network(standardise(pair)):
+            made, real = F.normalize(features, dim=1)
+            weight = F.adaptive_avg_pool2d(area, features.shape[2:])
+            stages.append(float(((made - real).square().sum(0) * weight).sum() / weight.sum()))
+        return float(np.mean(stages))
+
+
+def texture(result: np.ndarray, truth: np.ndarray, mask: np.ndarray) -> float:
+    """The mean absolute Laplacian of the grey levels under `mask`, over the true picture's."""
+    made, real = (
+        float(np.abs(cv2.Laplacian(cv2.cvtColor(rgb(picture), cv2.COLOR_RGB2GRAY), -1))[mask].mean())
+        for picture in (result, truth)
+    )
+    return made / max(real, 1e-6)
+
+
+def telea(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    return cv2.inpaint(_erased(photo, mask), mask.astype(np.uint8), _TELEA_RADIUS, cv2.INPAINT_TELEA)
+
+
+def patchmatch(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    try:
+        from patchmatch_cython import CythonSolver, inpaint_pyramid
+    except ImportError:
+        raise ImCompleteError("This comparison needs its peer: pip install patchmatch-cython") from None
+    return np.asarray(inpaint_pyramid(_erased(photo, mask), mask, solver_class=CythonSolver, seed=0), np.uint8)
+
+
+PEERS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {"telea": telea, "patchmatch": patchmatch}
+"""Each takes uint8 RGB and a boolean mask, and returns uint8 RGB."""
+
+
+def _erased(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    return np.where(mask[..., None], np.uint8(128), photo)
+
+
+def _load_judge() -> nn.Module:
+    import timm
+
+    with torch.random.fork_rng(devices=[]):
+        return timm.create_model(JUDGE, pretrained=True, features_only=True)

@@ -1,0 +1,176 @@
+"""Sharp texture at any resolution: real patches of the picture, laid so that they match a small guide.
+
+Tiles are matched on a reduced grid, aligned at full resolution, tinted to the guide, and joined along the line
+where one stops fitting better than the next.
+"""
+
+import cv2
+import numpy as np
+
+from ..geometry import Box, Size, resize, resize_mask
+from ..masks import grow, smooth_fill
+from ..pictures import colour_channels, rgb, white
+from ..values import Region
+from .blend import Canvas, band_width
+from .tiles import TILE, Grid, Matcher, Place, tile_at
+
+_GRID_SIDE = 224  # About this many cells along the crop's longer side.
+_TINT_BLUR = 1.5  # In cells. The guide gives what is broader than this, and the patches what is finer.
+_SAME_LOOK = 0.1  # A cell of another label may be copied if its colour is this close.
+_SEAM_SOFTNESS = 0.25
+
+# A cell goes to the tile with the lowest score there: its misfit, from 0 to 1, and its distance from the middle.
+_GUIDE_SCORE = 2.6
+_FROM_MIDDLE = np.abs(np.linspace(-1, 1, TILE, dtype=np.float32))
+_OFF_CENTRE = np.hypot(_FROM_MIDDLE[:, None], _FROM_MIDDLE)
+_RIM = np.clip((1 - np.maximum(_FROM_MIDDLE[:, None], _FROM_MIDDLE)) * 3, 0, 1)
+
+
+def copy_patches(
+    canvas: Canvas,
+    view: Box,
+    region: Region,
+    guide: np.ndarray,
+    labels: np.ndarray | None = None,
+    hidden: np.ndarray | None = None,
+    start: np.ndarray | None = None,
+    seed: int = 0,
+    band: int | None = None,
+) -> None:
+    """Paint `region` with the colours and shapes of `guide`, and the detail of patches from elsewhere in `view`.
+
+    `guide` (float RGB), `labels` (uint8) and `start` span `view` at any size. A pixel is copied from its own label,
+    or from another that looks the same there; with no such source the guide shows. `start` [h,w,2] suggests a source
+    for each of its pixels, as a row and column of its own grid. `region` and `hidden` [view.size] are never read.
+    """
+    band = band_width(canvas.size) if band is None else band
+    inside = region.on(view)
+    if not inside.any():
+        return
+    crop, unread = canvas.picture[view.slices], inside if hidden is None else inside | hidden
+    grid = _reduce(crop, inside, unread, guide, np.zeros((1, 1), np.uint8) if labels is None else labels, band)
+    quilt, matcher = _Quilt(crop, unread, guide, grid), Matcher(grid, np.random.default_rng(seed))
+    for index, target in enumerate(matcher.targets):
+        hint = None if start is None else _hinted(start, target, view.size, grid.scale)
+        cells = tile_at(target)
+        quilt.lay(target, matcher.choose(index, quilt.colours[cells], quilt.settled[cells], hint))
+    painted = quilt.box.intersect(Box.of(view.size))
+    in_picture = painted.within(Box(-view.left, -view.top, 0, 0))
+    canvas.put(in_picture, quilt.pixels[painted.within(quilt.box).slices], region, band)
+
+
+class _Quilt:
+    """The surroundings of the hole as they are painted: `pixels` over `box` of the crop, and `colours` on the grid."""
+
+    def __init__(self, crop: np.ndarray, unread: np.ndarray, guide: np.ndarray, grid: Grid) -> None:
+        self.crop, self.grid = crop, grid
+        around = Box.around(grid.wanted).padded(TILE, (grid.wanted.shape[0], grid.wanted.shape[1]))
+        self.box = Box(*((edge - TILE) * grid.scale for edge in around))
+        self.pixels = _sampled(guide, unread.shape, self.box, 1, cv2.INTER_CUBIC)
+        seen = self.box.intersect(Box.of(unread.shape))
+        cv2.copyTo(
+            rgb(crop[seen.slices]), (~unread[seen.slices]).view(np.uint8), self.pixels[seen.within(self.box).slices]
+        )
+        self.colours = grid.colours.copy()
+        self.settled = grid.readable.astype(np.float32)
+        self.scores = np.where(grid.wanted, np.float32(_GUIDE_SCORE), np.float32(-_GUIDE_SCORE))
+
+    def lay(self, target: Place, source: Place) -> None:
+        """Put the source's pixels on the part of the target that they fit better than what is there."""
+        grid, cells = self.grid, tile_at(target)
+        under = self.pixels[self._pixels_of(target).within(self.box).slices]
+        patch = self._aligned(source, under)
+        small = resize(patch, (TILE, TILE))
+        gap = grid.colours[cells] - small
+        foreign = (grid.labels[cells] != grid.labels[tile_at(source)]) & (np.abs(gap).max(2) > _SAME_LOOK)
+        tint = _blurred(gap, _TINT_BLUR, ~foreign)
+        misfit = cv2.blur(np.abs(self.colours[cells] - small - tint).sum(2), (3, 3))
+        score = misfit / (misfit + misfit.mean() + 1e-3) + _OFF_CENTRE
+        share = np.clip((self.scores[cells] - score) / _SEAM_SOFTNESS + 0.5, 0, 1) * _RIM * ~foreign
+        self.scores[cells] += (score - self.scores[cells]) * share
+        self.settled[cells] += (1 - self.settled[cells]) * share
+        self.colours[cells] += (small + tint - self.colours[cells]) * share[..., None]
+        size = (patch.shape[0], patch.shape[1])
+        patch += resize(tint, size)
+        weight = resize(share, size)
+        under[:] = cv2.blendLinear(patch, under, weight, 1 - weight)
+
+    def _pixels_of(self, place: Place) -> Box:
+        top, left = ((index - TILE) * self.grid.scale for index in place)
+        return Box(left, top, left + TILE * self.grid.scale, top + TILE * self.grid.scale)
+
+    def _aligned(self, source: Place, under: np.ndarray) -> np.ndarray:
+        """The source's pixels as float RGB, moved by up to a cell so that their edges continue those in `under`."""
+        around = rgb(self.crop[self._pixels_of(source).padded(self.grid.scale, self.crop.shape[:2]).slices])
+        fit = cv2.matchTemplate(_grey(around), _grey(under), cv2.TM_CCOEFF_NORMED)
+        left, top = cv2.minMaxLoc(fit)[3]
+        return around[top : top + len(under), left : left + len(under)]
+
+
+def _reduce(
+    crop: np.ndarray, inside: np.ndarray, unread: np.ndarray, guide: np.ndarray, labels: np.ndarray, band: int
+) -> Grid:
+    scale = max(min(round(max(unread.shape) / _GRID_SIDE), min(unread.shape)), 1)
+    size = (unread.shape[0] // scale, unread.shape[1] // scale)
+    whole = np.s_[: size[0] * scale, : size[1] * scale]
+    extent = Box(-TILE * scale, -TILE * scale, (size[1] + 1 + TILE) * scale, (size[0] + 1 + TILE) * scale)
+
+    def framed(cells: np.ndarray) -> np.ndarray:
+        return np.pad(cells, [(TILE, TILE + 1)] * 2 + [(0, 0)] * (cells.ndim - 2))
+
+    readable = framed(~resize_mask(unread[whole], size, cover=0))
+    covered = np.pad(inside, [(0, (count + 1) * scale - side) for count, side in zip(size, inside.shape, strict=True)])
+    wanted = grow(np.pad(resize_mask(covered, (size[0] + 1, size[1] + 1), cover=0), TILE), band / scale + 1.5)
+    wanted &= np.pad(np.ones((size[0] + 1, size[1] + 1), bool), TILE)
+    guided = _sampled(
+        resize(guide, size) if len(guide) > size[0] else guide, unread.shape, extent, scale, cv2.INTER_CUBIC
+    )
+    colours = np.where(readable[..., None], framed(rgb(crop[whole], size)), guided)
+    classes = _sampled(labels, unread.shape, extent, scale, cv2.INTER_NEAREST)
+    grey = crop[whole][..., colour_channels(crop) // 2].astype(np.float32)
+    detail = np.sqrt(framed(resize(np.abs(cv2.Laplacian(grey, -1)), size)) / white(crop))
+    return Grid(scale, colours, _expected(detail, grow(readable, -1.5), classes, wanted), classes, readable, wanted)
+
+
+def _expected(detail: np.ndarray, known: np.ndarray, labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """`detail` where it is known, and elsewhere what the nearby part of the same label has."""
+    expected = smooth_fill(detail[..., None], known)[..., 0]
+    for label in np.unique(labels[wanted]):
+        own = labels == label
+        if (seen := known & own).any():
+            np.copyto(expected, smooth_fill(detail[..., None], seen)[..., 0], where=own)
+    return expected
+
+
+def _sampled(values: np.ndarray, size: tuple[int, ...], box: Box, scale: int, interpolation: int) -> np.ndarray:
+    """`values`, which span a crop of `size`, at every `scale` pixels of `box`. The box may reach past the crop."""
+    down, across = values.shape[0] / size[0], values.shape[1] / size[1]
+    to_values = np.array(
+        [
+            [across * scale, 0, (box.left + scale / 2) * across - 0.5],
+            [0, down * scale, (box.top + scale / 2) * down - 0.5],
+        ]
+    )
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(
+        values, to_values, (box.width // scale, box.height // scale), None, flags, cv2.BORDER_REPLICATE
+    )
+
+
+def _blurred(values: np.ndarray, sigma: float, counted: np.ndarray) -> np.ndarray:
+    """A Gaussian blur of `values` [h,w,3] that reads only the `counted` cells."""
+    weight = counted[..., None].astype(np.float32)
+    sums = cv2.GaussianBlur(np.concatenate([values * weight, weight], axis=2), (0, 0), sigma)
+    return sums[..., :3] / (sums[..., 3:] + 1e-6)
+
+
+def _grey(colours: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+
+
+def _hinted(start: np.ndarray, target: Place, size: Size, scale: int) -> Place:
+    """The source that `start` suggests for the middle of a tile."""
+    cells = np.divide(size, start.shape[:2]) / scale
+    middle = np.clip((np.array(target) - TILE / 2) // cells, 0, np.array(start.shape[:2]) - 1).astype(int)
+    row, column = np.rint(target + (start[middle[0], middle[1]] - middle) * cells).astype(int).tolist()
+    return row, column
