@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
-from einops import rearrange
+from einops import rearrange, repeat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -156,8 +156,7 @@ def _last(x: Tensor) -> Tensor:
 
 def _doubled(x: Tensor) -> Tensor:
     """Nearest-neighbour doubling. Autocast would run `interpolate` in full precision."""
-    with torch.autocast(x.device.type, enabled=False):
-        return F.interpolate(x, scale_factor=2.0)
+    return repeat(x, "b c y x -> b (y 2) (x 2) c").permute(0, 3, 1, 2)
 
 
 def _prefill(visible: Tensor, known: Tensor, levels: int) -> Tensor:

@@ -1,0 +1,135 @@
+"""Painting a plan with no checkpoint: the generator drafts a small crop, and patches bring it to full resolution."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+from ..errors import ImCompleteError
+from ..geometry import Box, Size, resize_mask, window, with_area
+from ..masks import distance_to, grow, smooth_fill
+from ..models import Models
+from ..networks.generator import Generator
+from ..pictures import to_array, to_tensor
+from ..values import Plan, Progress, Region, Result, Segment
+from .blend import Canvas, band_width
+from .patches import copy_patches
+
+GENERATORS = ("oasis", "spade")
+
+_BACKGROUND_CONTEXT = 2.2
+_BACKGROUND_ZOOM = 1.2  # The generator sees background at this multiple of the side that it was trained on.
+_OBJECT_CONTEXT = 1.4
+_OBJECT_ZOOM = 1.0
+_OBJECT_MARGIN = 4  # The generator's pixels that it may paint around a silhouette.
+_SMALLEST_VIEW = 96
+_HAIRLINE = 6  # A hole no thicker than this many pixels needs no network.
+_LONGEST_PIECE = 8  # Times its thickness.
+
+
+def paint_builtin(
+    picture: np.ndarray,
+    plan: Plan,
+    models: Models,
+    seed: int = 0,
+    generator: str = "oasis",
+    progress: Progress | None = None,
+    detail: bool = True,
+) -> Result:
+    """Paint every hole's background, then the new objects. What the holes hide is never read.
+
+    Without `detail` the generator's draft is only enlarged, which is enough to start a diffusion from.
+    """
+    if generator not in GENERATORS:
+        raise ImCompleteError(f"There is no built-in generator '{generator}'. Choose {' or '.join(GENERATORS)}.")
+    job = _Job(picture, plan, models, generator, seed)
+    pieces = [piece for hole in reversed(plan.holes) for piece in _pieces(hole.region, plan.size)]
+    objects = [hole.new_object for hole in plan.holes if hole.new_object and hole.new_object.region.area]
+    for done, part in enumerate([*pieces, *objects], 1):
+        if isinstance(part, Segment):
+            job.paint_object(part)
+        else:
+            job.paint_background(*part, detail)
+        if progress:
+            progress(done, len(pieces) + len(objects))
+    return Result(job.canvas.picture, job.canvas.changed, plan=plan)
+
+
+class _Job:
+    """One picture while it is painted. `pending` marks what is still hidden."""
+
+    def __init__(self, picture: np.ndarray, plan: Plan, models: Models, generator: str, seed: int) -> None:
+        self.canvas, self.plan, self.models, self.generator = Canvas(picture), plan, models, generator
+        self.pending = plan.hidden()
+        self.random = np.random.default_rng(seed)
+        bare = [replace(hole, segments=tuple(s for s in hole.segments if not s.new)) for hole in plan.holes]
+        self.background = replace(plan, holes=tuple(bare))
+
+    @property
+    def network(self) -> Generator:
+        return self.models.network(Generator, self.generator)
+
+    def paint_background(self, region: Region, thickness: float, detail: bool) -> None:
+        band = min(band_width(self.plan.size), int(thickness / 16) + 1)
+        if thickness <= _HAIRLINE:
+            view = region.box.padded(_HAIRLINE, self.plan.size)
+            self.canvas.put(view, smooth_fill(self.canvas.crop(view), ~self.pending[view.slices]), region, 0)
+        else:
+            view = window(region.box, self.plan.size, _BACKGROUND_CONTEXT, _SMALLEST_VIEW)
+            size = self._working_size(view, _BACKGROUND_ZOOM)
+            hidden, labels = self.pending[view.slices], self.background.labels(view, size)
+            draft = self._draft(view, resize_mask(hidden, size, cover=0), labels, np.zeros(size, bool))
+            if detail:
+                copy_patches(self.canvas, view, region, draft, labels, hidden, seed=self._seed(), band=band)
+            else:
+                self.canvas.put(view, draft, region, band)
+        self.pending[region.box.slices] &= ~region.mask
+
+    def paint_object(self, segment: Segment) -> None:
+        """Draft the object over the finished background, and cut it out along its silhouette."""
+        view = window(segment.region.box, self.plan.size, _OBJECT_CONTEXT, _SMALLEST_VIEW)
+        size = self._working_size(view, _OBJECT_ZOOM)
+        shape = resize_mask(segment.region.on(view), size)
+        labels = np.where(shape, np.uint8(segment.category), self.plan.labels(view, size))
+        draft = self._draft(view, grow(shape, _OBJECT_MARGIN), labels, shape)
+        self.canvas.put(view, draft, segment.region, 1)
+
+    def _working_size(self, view: Box, zoom: float) -> Size:
+        config = self.network.config
+        return with_area(
+            view.size, min((config.side * zoom) ** 2, 3 * max(view.area, config.side**2 / 3)), config.stride
+        )
+
+    @torch.no_grad()
+    def _draft(self, view: Box, hole: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.ndarray:
+        """`view` at the size of the maps, as float RGB, with `hole` painted by the generator."""
+        network, dtype = self.network, self.models.fast_dtype
+        photo, device = self.canvas.crop(view, (hole.shape[0], hole.shape[1])), network.where
+        noise = network.draw_noise(1, hole.shape, torch.device("cpu"), torch.Generator().manual_seed(self._seed()))
+        with nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype):
+            output = network(
+                to_tensor(photo, device),
+                to_tensor(hole, device) > 0,
+                to_tensor(labels, device)[0].long(),
+                to_tensor(new, device) > 0,
+                noise.to(device),
+            )
+        return np.where(hole[..., None], to_array(output.clamp(0, 1)), photo)
+
+    def _seed(self) -> int:
+        return int(self.random.integers(2**63))
+
+
+def _pieces(region: Region, frame: Size) -> list[tuple[Region, float]]:
+    """The hole with its thickness in pixels, cut up if it is so long and thin that one crop would miss its detail."""
+    around = region.box.padded(1, frame)
+    thickness = 2 * float(distance_to(~region.on(around)).max(initial=0))
+    longest = max(min(thickness, max(frame)) * _LONGEST_PIECE, _SMALLEST_VIEW)
+    down, across = (
+        np.linspace(first, last, int((last - first) // longest) + 2).astype(int).tolist()
+        for first, last in (region.box[1::2], region.box[::2])
+    )
+    boxes = [Box(left, top, right, bottom) for top, bottom in pairwise(down) for left, right in pairwise(across)]
+    return [(piece, thickness) for box in boxes if (piece := Region.of(region.on(box), box)).box.area]

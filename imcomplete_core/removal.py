@@ -1,0 +1,94 @@
+"""Removing objects: choosing their pixels, and planning nothing but background there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from . import masks
+from .classes import BY_ID, LAST_THING, Category
+from .errors import ImCompleteError
+from .geometry import Box, Size
+from .models import Models
+from .painting.check import seen_under
+from .perception.scene import read_scene
+from .planning.naming import known_class
+from .planning.planner import make_plan
+from .values import Instance, Plan, Region, union
+
+_HALO_OF_FRAME, _HALO_OF_OBJECT = 0.008, 0.03  # Of the longer side of each. Their sum is the automatic growth.
+_COVERED = 0.3  # An object with this share of its pixels under the mask is one of those being removed.
+_IDENTIFIED_HOLES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Removal:
+    """The pixels to replace, as a boolean mask of the picture, and the classes that were found there by name."""
+
+    mask: np.ndarray
+    names: tuple[str, ...]
+
+
+def select_removal(
+    picture: np.ndarray,
+    models: Models,
+    mask: np.ndarray | None = None,
+    names: str = "",
+    grow: int | None = None,
+    shadow: np.ndarray | None = None,
+) -> Removal:
+    """What to remove: `mask`, or the objects called `names` ("person, car"), or with both, those under the mask.
+
+    The choice grows by `grow` pixels, but never over another object. By default objects found by name grow enough
+    to take their halo, and a mask does not grow. `shadow` is added as it is, if there is anything else to remove.
+    """
+    frame = (picture.shape[0], picture.shape[1])
+    categories = {_thing(name).id for name in names.replace(";", ",").split(",") if name.strip()}
+    chosen = np.zeros(frame, bool) if mask is None or categories else mask.copy()
+    found: list[Instance] = []
+    if categories or (grow and chosen.any()):
+        objects = {instance: instance.region() for instance in read_scene(picture, (), models).instances}
+        covered = [instance for instance, region in objects.items() if mask is None or _share(region, mask) >= _COVERED]
+        found = [instance for instance in covered if not categories or instance.category in categories]
+        cores = [objects[instance] for instance in found] if categories else [Region.of(chosen)]
+        others = [region for instance, region in objects.items() if instance not in found]
+        for core in cores:
+            grown = _grown(core, others, frame, grow)
+            chosen[grown.box.slices] |= grown.mask
+    if shadow is not None and chosen.any():
+        chosen |= shadow
+    return Removal(chosen, _words([instance.category for instance in found] if categories else []))
+
+
+def plan_removal(
+    picture: np.ndarray, holes: Sequence[Region], models: Models, names: Sequence[str] = (), identify: bool = True
+) -> Plan:
+    """The background-only plan. It avoids `names`, or without any, what the detector sees there if it may `identify`."""
+    if identify and not names:
+        names = _words([d.category for hole in holes[:_IDENTIFIED_HOLES] for d in seen_under(picture, hole, models)])
+    return replace(make_plan(read_scene(picture, holes, models), models, "none"), avoid=tuple(names))
+
+
+def _thing(name: str) -> Category:
+    category = known_class(name)
+    if category is None or category.id > LAST_THING:
+        raise ImCompleteError(
+            f"Cannot find '{name.strip()}' by name: the detector knows COCO's 80 objects, such as person, car "
+            "and dog. Use one of those, or paint a mask over it."
+        )
+    return category
+
+
+def _words(categories: list[int]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(BY_ID[category].words for category in categories))
+
+
+def _share(region: Region, mask: np.ndarray) -> float:
+    return np.count_nonzero(mask[region.box.slices] & region.mask) / max(region.area, 1)
+
+
+def _grown(core: Region, others: list[Region], frame: Size, pixels: int | None) -> Region:
+    reach = _HALO_OF_FRAME * max(frame) + _HALO_OF_OBJECT * max(core.box.size) if pixels is None else pixels
+    view: Box = core.box.padded(int(reach) + 1, frame)
+    inside = core.on(view)
+    return Region(view, inside | (masks.grow(inside, reach) & ~union(others, view)))
