@@ -1,0 +1,50 @@
+"""The whole contour adjustment: outlines, cues, picture."""
+
+from typing import Any
+
+import numpy as np
+
+from ..geometry import at_most
+from ..inputs import as_picture
+from ..models import Models
+from ..perception.depth import stretched
+from ..pictures import rgb
+from ..values import MAP_SIDE, Progress, Result
+from .edit import Edit, edit_outlines
+from .render import render_sites
+from .sites import prepare_sites
+
+
+def reshape_object(
+    picture: np.ndarray,
+    old: np.ndarray,
+    new: np.ndarray,
+    models: Models,
+    depth: Any = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Move the outline of an object, or of several, from the boolean mask `old` to `new`.
+
+    `depth` is a picture of the frame at any size, in which white is far. It replaces the estimated depth.
+    """
+    return apply_edit(picture, edit_outlines(old, new), models, depth, progress)
+
+
+def apply_edit(
+    picture: np.ndarray, edit: Edit, models: Models, depth: Any = None, progress: Progress | None = None
+) -> Result:
+    """`reshape_object`, for an edit that is already made."""
+
+    def half(which: int) -> Progress | None:
+        return (lambda done, total: progress(which * total + done, 2 * total)) if progress else None
+
+    sites = prepare_sites(picture, edit, models, as_depth(depth), progress=half(0))
+    return render_sites(picture, edit, sites, models, half(1))
+
+
+def as_depth(values: Any) -> np.ndarray | None:
+    """A user's depth picture as float32 [h,w] that spans 0 to 1. Which end is far matters little to the cues."""
+    if values is None:
+        return None
+    picture = as_picture(values)
+    return stretched(rgb(picture, at_most(picture.shape, 2 * MAP_SIDE)).mean(2))

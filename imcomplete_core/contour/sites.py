@@ -1,0 +1,169 @@
+"""Where the networks look: a small crop around each stretch of an edit, with its completed cues."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ..geometry import Box, Size, at_most, resize, resize_labels, resize_mask, window
+from ..masks import components, distance_to, grow, nearest_fill
+from ..models import Models
+from ..networks.contour import Cues
+from ..networks.structure import StructureNetwork
+from ..perception.depth import estimate_depth
+from ..pictures import rgb, to_tensor
+from ..values import MAP_SIDE, Progress, Region, union
+from .cues import complete_cues, visible_cues
+from .edit import Edit
+
+_MOST_SITES = 4
+_CONTEXT = 1.9
+_SMALLEST_VIEW = 96
+_SIDES = (128, 256)  # The least and the most that a crop's longer side is reduced to.
+_THICKNESS = 20  # Within those, the adjusted area is made this many pixels from its edge to its middle.
+_SOURCE_SHARE = 0.02  # Of a crop: how much of each label it should show.
+_DEPTH_TOKENS = 256
+_RIM = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """One crop. `changes` are the parts of the edit that it paints, by inclusion label.
+
+    `cues` span `view` at the networks' size, on the CPU. Their labels count through `labels`.
+    """
+
+    view: Box
+    changes: dict[int, Region]
+    labels: tuple[int, ...]
+    cues: Cues
+
+
+def fringe_width(frame: Size) -> float:
+    """How far an outline may be off. This much beside the old outline is repainted too, so that it leaves no line."""
+    return max(frame) * 0.004 if max(frame) >= 375 else min(max(frame) * 0.01, 1.5)
+
+
+def with_fringe(edit: Edit, label: int, change: Region) -> Region:
+    """`change`, and the fringe of its own label beside it. A hair-thin object keeps its fringe to draw from."""
+    fringe = fringe_width(edit.size)
+    near = change.box.padded(int(3 * fringe) + 2, edit.size)
+    own, distance = edit.inclusion(near) == label, distance_to(change.on(near))
+    return Region.of(own & (distance <= fringe), near) if (own & (distance > fringe)).any() else change
+
+
+def unread_area(edit: Edit, view: Box) -> np.ndarray:
+    """The pixels of `view` that are repainted, and so must not be drawn from."""
+    return union([with_fringe(edit, *change) for change in edit.changes().items()], view)
+
+
+@torch.no_grad()
+def prepare_sites(
+    picture: np.ndarray,
+    edit: Edit,
+    models: Models,
+    depth: np.ndarray | None = None,
+    structure: np.ndarray | None = None,
+    progress: Progress | None = None,
+) -> tuple[Site, ...]:
+    """The crops of `edit`, with their cues completed.
+
+    `depth` (float [h,w], 1 is far) and `structure` (a picture) span the frame at any size, and replace our own.
+    """
+    groups = _grouped(edit)
+    if not groups:
+        return ()
+    if depth is None:
+        depth = estimate_depth(rgb(picture, at_most(edit.size, MAP_SIDE // 2)), models, _DEPTH_TOKENS)
+    unread, sites = unread_area(edit, Box.of(edit.size)), []
+    for index, changes in enumerate(groups):
+        if progress:
+            progress(index, len(groups))
+        view = _view(edit, changes, unread)
+        size = _working_size(view, changes)
+        adjusted = resize_mask(unread[view.slices], size, cover=0)
+        inclusion = resize_labels(edit.inclusion(view), size)
+        labels = np.union1d([0], inclusion)
+        inclusion = np.searchsorted(labels, inclusion)
+        planes = (_purified(rgb(picture[view.slices], size), inclusion, adjusted), _cut(depth, view, edit.size, size))
+        photo, far, hidden, numbers = (to_tensor(plane, models.device) for plane in (*planes, adjusted, inclusion))
+        cues = visible_cues(photo, hidden.bool(), numbers.long(), far)
+        if structure is not None:
+            given = _purified(rgb(_cut(structure, view, edit.size, size)), inclusion, adjusted)
+            cues = cues._replace(structure=to_tensor(given, models.device) * ~cues.adjusted)
+        cues = complete_cues(cues, models.network(StructureNetwork), len(labels) - 1)
+        sites.append(Site(view, changes, tuple(labels.tolist()), Cues(*(part.cpu() for part in cues))))
+    return tuple(sites)
+
+
+def sources(inclusion: np.ndarray, adjusted: np.ndarray, label: int) -> np.ndarray:
+    """The known pixels of a label, without the rim where its colour mixes with the next label's."""
+    own = inclusion == label
+    core = grow(own, -_RIM) & ~adjusted
+    return core if core.any() else own & ~adjusted
+
+
+def _purified(photo: np.ndarray, inclusion: np.ndarray, adjusted: np.ndarray) -> np.ndarray:
+    """`photo` with the rim of each label taken from just inside it."""
+    for label in np.unique(inclusion):
+        photo = np.where(
+            (inclusion == label)[..., None], nearest_fill(photo, sources(inclusion, adjusted, label)), photo
+        )
+    return photo
+
+
+def _cut(values: np.ndarray, view: Box, frame: Size, size: Size) -> np.ndarray:
+    """`view` of values that span the frame, at `size`."""
+    return resize(values[view.scaled(frame, (values.shape[0], values.shape[1])).slices], size)
+
+
+def _grouped(edit: Edit) -> list[dict[int, Region]]:
+    """The edit's changes, in a few groups that each share a crop."""
+    pieces = [
+        (label, Region(piece.box.within(Box(-change.box.left, -change.box.top, 0, 0)), piece.mask))
+        for label, change in edit.changes().items()
+        for piece in components(change.mask)
+    ]
+    boxes: list[Box] = []
+    members: list[dict[int, list[Region]]] = []
+    for label, piece in sorted(pieces, key=lambda item: -item[1].area):
+        stretch = [max(box.join(piece.box).size) / max(*box.size, _SMALLEST_VIEW / _CONTEXT) for box in boxes]
+        if not boxes or (min(stretch) > 1.3 and len(boxes) < _MOST_SITES):
+            boxes.append(piece.box)
+            members.append({label: [piece]})
+        else:
+            nearest = stretch.index(min(stretch))
+            boxes[nearest] = boxes[nearest].join(piece.box)
+            members[nearest].setdefault(label, []).append(piece)
+    return [
+        {label: Region.of(union(group[label], box), box) for label in sorted(group)}
+        for box, group in zip(boxes, members, strict=True)
+    ]
+
+
+def _view(edit: Edit, changes: dict[int, Region], unread: np.ndarray) -> Box:
+    """A crop around the changes, widened until it shows enough of each label that it paints."""
+    first, *others = (change.box for change in changes.values())
+    for other in others:
+        first = first.join(other)
+    kept = {label: np.count_nonzero((edit.before == label) & (edit.after == label)) for label in changes if label}
+    side = max(max(first.size) * _CONTEXT, _SMALLEST_VIEW, 12 * fringe_width(edit.size))
+    while True:
+        view = window(first, edit.size, 1, 8 * round(side / 8))
+        inclusion, known = edit.inclusion(view), ~unread[view.slices]
+        if view.size == edit.size or all(
+            np.count_nonzero(known & (inclusion == label))
+            >= min(_SOURCE_SHARE * view.area, kept.get(label, np.inf) / 4)
+            for label in changes
+        ):
+            return view
+        side *= 1.4
+
+
+def _working_size(view: Box, changes: dict[int, Region]) -> Size:
+    """The size at which the adjusted area is about as thick as those of training."""
+    longest = max(view.size)
+    small = resize_mask(union(list(changes.values()), view), at_most(view.size, _SIDES[1]), cover=0)
+    thickness = float(distance_to(~np.pad(small, 1)).max()) * longest / max(small.shape)
+    height, width = at_most(view.size, int(np.clip(longest * _THICKNESS / thickness, *_SIDES)))
+    return max(8 * round(height / 8), 16), max(8 * round(width / 8), 16)
