@@ -10,6 +10,7 @@ from ..values import Region
 
 _DRIFT_SIDE = 128
 _DRIFT_RING = 5
+_DRIFT_LIMIT = 0.15  # A difference up to this counts in full, and one of twice this not at all.
 
 
 def band_width(frame: Size) -> int:
@@ -17,17 +18,20 @@ def band_width(frame: Size) -> int:
     return max(frame) // 200
 
 
-def remove_drift(painted: np.ndarray, original: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+def remove_drift(painted: np.ndarray, original: np.ndarray, hidden: np.ndarray, reach: int | None = None) -> np.ndarray:
     """`painted` without the colour shift that it shows against `original` on the ring around `hidden`.
 
-    Both are float RGB [h,w,3] of one crop, and `hidden` marks the pixels of `original` that are not picture.
+    Both are float RGB [h,w,3] of one crop, and `hidden` marks the pixels of `original` that are not picture. The
+    ring is `reach` pixels wide, by default 4% of the crop. A large difference is other content, not drift.
     """
     size = at_most(hidden.shape, _DRIFT_SIDE)
     inside = resize_mask(hidden, size, cover=0)
-    ring = grow(inside, _DRIFT_RING) & ~inside
+    ring = grow(inside, max(reach * size[0] / len(hidden) - 1, 1) if reach else _DRIFT_RING) & ~inside
     if not ring.any():
         return painted
-    drift = cv2.GaussianBlur(smooth_fill(resize(painted, size) - resize(original, size), ring), (0, 0), 2)
+    shift = resize(painted, size) - resize(original, size)
+    shift *= np.clip(2 - np.abs(shift).max(2, keepdims=True) / _DRIFT_LIMIT, 0, 1)
+    drift = cv2.GaussianBlur(smooth_fill(shift, ring), (0, 0), 2)
     return painted - resize(drift, (hidden.shape[0], hidden.shape[1]))
 
 

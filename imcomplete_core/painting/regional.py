@@ -1,0 +1,104 @@
+"""Masked cross-attention: each place of a UNet's feature map attends to the prompt of its own region.
+
+A back end calls `spread` before each cross-attention layer and `Routing.gather` after it. The places are dealt into
+slots of equal length, each slot with one prompt, and the slots pass through the layer as a batch. A place on a border
+is in one slot for each region that it touches, and gets their weighted mean. So the cost hardly grows with the
+number of regions, and the UNet still runs twice a step.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..geometry import Size, resize
+
+_MOST_SHARED = 3  # Regions that one place can attend to.
+_LEAST_SHARE = 0.05
+_MOST_BOOST = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Routing:
+    """How the L places of one feature map are dealt into slots.
+
+    `places` [slots*length] is the place at each position, and `regions` each slot's region. A place is put together
+    again from `positions` [L*K] by `weights` [L,K,1].
+    """
+
+    places: Tensor
+    regions: Tensor
+    positions: Tensor
+    weights: Tensor
+
+    def gather(self, attended: Tensor) -> Tensor:
+        """The layer's output [B*slots,length,C] as [B,L,C]."""
+        channels = attended.shape[2]
+        shares = attended.reshape(-1, len(self.places), channels).index_select(1, self.positions)
+        return (shares.unflatten(1, self.weights.shape[:2]) * self.weights.to(attended.dtype)).sum(2)
+
+
+class RegionalAttention:
+    """The prompts of one pass. `owner` [H,W] indexes `positive` and `negative`, which are encoded texts [1,T,D]."""
+
+    def __init__(self, owner: np.ndarray, positive: Sequence[Tensor], negative: Sequence[Tensor]) -> None:
+        self._masks = [(owner == index).astype(np.float32) for index in range(len(positive))]
+        texts = [*positive, *negative]
+        length = math.lcm(*(text.shape[1] for text in texts))  # Attention gives the same for a repeated text.
+        self._texts = torch.cat([text.repeat(1, length // text.shape[1], 1) for text in texts]).unflatten(0, (2, -1))
+        self._prepared: dict[object, tuple[Routing, Tensor]] = {}
+
+    def spread(self, hidden: Tensor, negative: Sequence[int]) -> tuple[Tensor, Tensor, Routing]:
+        """For features [B,L,C]: the slots [B*slots,length,C], their texts [B*slots,T,D], and the way back.
+
+        The batch is made of equal chunks, and `negative` holds 1 for each that is sampled with the negative.
+        """
+        batch, count, channels = hidden.shape
+        key = (hidden.shape, tuple(negative), hidden.device, hidden.dtype)
+        if key not in self._prepared:
+            tokens, width = self._texts.shape[2:]
+            shares = region_shares(self._masks, _grid(self._masks[0].shape, count))
+            routing = _route(shares, tokens * width / (channels + tokens), hidden)
+            texts = self._texts.to(hidden)[list(negative)][:, routing.regions]
+            self._prepared[key] = routing, texts.repeat_interleave(batch // len(negative), 0).flatten(0, 1)
+        routing, texts = self._prepared[key]
+        return hidden.index_select(1, routing.places).view(len(texts), -1, channels), texts, routing
+
+
+def region_shares(masks: Sequence[np.ndarray], grid: Size) -> np.ndarray:
+    """Each region's share [N,L] of each place of `grid`; a place's shares sum to 1.
+
+    Deep in the UNet a small region covers only a fraction of a place, so its best place counts as if it were full.
+    """
+    cover = np.stack([resize(mask, grid).ravel() for mask in masks])
+    shares = cover / np.maximum(cover.max(1, keepdims=True), 1 / _MOST_BOOST)
+    rank = (-shares).argsort(0, kind="stable").argsort(0)
+    shares[(rank >= _MOST_SHARED) | (shares < _LEAST_SHARE * shares.max(0))] = 0
+    return shares / shares.sum(0)
+
+
+def _grid(size: tuple[int, ...], count: int) -> Size:
+    """The grid of `count` places whose shape is nearest to that of the picture."""
+    grids = ((rows, count // rows) for rows in range(1, count + 1) if count % rows == 0)
+    return min(grids, key=lambda grid: abs(math.log(grid[0] * size[1] / (grid[1] * size[0]))))
+
+
+def _route(shares: np.ndarray, slot_cost: float, like: Tensor) -> Routing:
+    """The cheapest dealing, where projecting a slot's text costs as much as `slot_cost` places."""
+    members = [np.flatnonzero(share) for share in shares]
+    counts = np.array([len(member) for member in members])
+    lengths = np.arange(1, counts.max() + 1)[:, None]
+    length = int(lengths[((-(-counts // lengths)).sum(1) * (lengths[:, 0] + slot_cost)).argmin(), 0])
+    slots = -(-counts // length)
+    places, position = np.zeros(slots.sum() * length, np.int64), np.zeros(shares.shape, np.int64)
+    for region, (member, first) in enumerate(zip(members, (slots.cumsum() - slots) * length, strict=True)):
+        position[region, member] = first + np.arange(len(member))
+        places[position[region, member]] = member
+    best = (-shares).argsort(0, kind="stable")[: (shares > 0).sum(0).max()]
+    indices = (places, np.repeat(np.arange(len(members)), slots), np.take_along_axis(position, best, 0).T.ravel())
+    weights = torch.from_numpy(np.take_along_axis(shares, best, 0).T[..., None].copy()).to(like)
+    spread, regions, positions = (torch.from_numpy(index).to(like.device) for index in indices)
+    return Routing(spread, regions, positions, weights)

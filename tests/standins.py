@@ -1,0 +1,201 @@
+"""Diffusion models with random weights, for testing the wiring. They paint noise.
+
+Those for ComfyUI need it to be importable: use the `pack` fixture.
+"""
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+
+from imcomplete_core.evaluation.standins import random_module, random_parts, randomised, sd_pipeline
+
+WIDTH = 32
+MICRO_TEXT = {"hidden_size": WIDTH, "intermediate_size": 64, "num_hidden_layers": 3, "num_attention_heads": 2}
+MICRO_VAE = {"block_out_channels": (8, 8, 8, 8), "norm_num_groups": 4}
+MICRO_UNET = {
+    "sample_size": 8,
+    "block_out_channels": (32, 32, 32),
+    "down_block_types": ("CrossAttnDownBlock2D",) * 3,
+    "up_block_types": ("CrossAttnUpBlock2D",) * 3,
+    "layers_per_block": 1,
+    "attention_head_dim": 2,
+    "cross_attention_dim": WIDTH,
+}
+COLOURS = {
+    "red": (0.9, 0.1, 0.1),
+    "green": (0.1, 0.8, 0.1),
+    "blue": (0.1, 0.1, 0.9),
+    "yellow": (0.9, 0.9, 0.1),
+    "purple": (0.7, 0.1, 0.8),
+    "cyan": (0.1, 0.8, 0.9),
+    "white": (0.95, 0.95, 0.95),
+    "black": (0.05, 0.05, 0.05),
+}
+
+
+class FlatInpainter:
+    """No model: fills each region with the colour that its prompt starts with, or else orange, and keeps its jobs."""
+
+    def __init__(self, side=128, regional=True):
+        self.side, self.steps, self.regional = side, 10, regional
+        self.jobs = []
+
+    def encode(self, prompts):
+        pass
+
+    def paint(self, job, progress):
+        self.jobs.append(job)
+        names = [words.positive.split(",")[0] for words in job.prompts.regions or [job.prompts.whole]]
+        colours = np.array([COLOURS.get(name, (1, 0.5, 0)) for name in names], np.float32)[job.owner]
+        progress(1, 1)
+        painted = np.where(job.mask[..., None], colours, job.pictures)
+        return np.broadcast_to(painted, (len(job.seeds), *painted.shape[1:]))
+
+
+def diffusers_pipeline(channels=9, large=False):
+    """A micro SD 1.5 or SDXL inpainting pipeline, around an inpainting UNet (9 channels) or an ordinary one (4)."""
+    unet = {**MICRO_UNET, "in_channels": channels}
+    if not large:
+        return sd_pipeline(random_parts(unet, MICRO_TEXT, MICRO_VAE))
+    from diffusers import StableDiffusionXLInpaintPipeline
+    from transformers import CLIPTextModelWithProjection
+
+    unet |= {"cross_attention_dim": 2 * WIDTH, "use_linear_projection": True, "addition_embed_type": "text_time"}
+    unet |= {"addition_time_embed_dim": 8, "projection_class_embeddings_input_dim": 6 * 8 + WIDTH}
+    parts = random_parts(unet, {**MICRO_TEXT, "projection_dim": WIDTH}, MICRO_VAE)
+    second = random_module(lambda: CLIPTextModelWithProjection(parts["text_encoder"].config))
+    return StableDiffusionXLInpaintPipeline(
+        **parts, text_encoder_2=second, tokenizer_2=parts["tokenizer"], add_watermarker=False
+    )
+
+
+def write_diffusers_folder(path):
+    """A micro checkpoint for --checkpoint."""
+    diffusers_pipeline().save_pretrained(path)
+    return path
+
+
+def unet_config(channels=9, width=32, context=WIDTH, scales=(1, 1, 1), depths=(1, 1, 1), blocks=1):
+    """ComfyUI's description of a UNet. The default has the shape of MICRO_UNET."""
+    return {
+        "image_size": 32,
+        "in_channels": channels,
+        "out_channels": 4,
+        "model_channels": width,
+        "context_dim": context,
+        "channel_mult": list(scales),
+        "num_res_blocks": [blocks] * len(scales),
+        "transformer_depth": [depth for depth in depths for _ in range(blocks)],
+        "transformer_depth_output": [depth for depth in depths for _ in range(blocks + 1)],
+        "transformer_depth_middle": 1,
+        "use_spatial_transformer": True,
+        "use_linear_in_transformer": False,
+        "legacy": False,
+        "adm_in_channels": None,
+    }
+
+
+def comfy_model(config, dtype=torch.float32):
+    """The MODEL for one of `comfy.supported_models`."""
+    import comfy.model_management as memory
+    import comfy.model_patcher
+
+    config.set_inference_dtype(dtype, None)
+    model = config.get_model({}, device=memory.get_torch_device())
+    randomised(model.diffusion_model)
+    return comfy.model_patcher.ModelPatcher(model, memory.get_torch_device(), memory.unet_offload_device())
+
+
+def comfy_clip(tokenizer, encoder, **options):
+    import comfy.sd
+    from comfy.supported_models_base import ClipTarget
+
+    clip = comfy.sd.CLIP(ClipTarget(tokenizer, encoder), model_options=options)
+    randomised(clip.cond_stage_model)
+    return clip
+
+
+def comfy_vae(channels=4):
+    import comfy.sd
+    from comfy.taesd.taesd import TAESD
+
+    return comfy.sd.VAE(randomised(TAESD(latent_channels=channels)).state_dict())
+
+
+def comfy_checkpoint(channels=9, large=False):
+    """A micro (MODEL, CLIP, VAE) of SD 1.5 or SDXL, with an inpainting UNet (9 channels) or an ordinary one (4)."""
+    from comfy import sd1_clip, sdxl_clip, supported_models
+
+    text = {**MICRO_TEXT, "projection_dim": WIDTH}
+    if large:
+        extra = {"use_linear_in_transformer": True, "num_classes": "sequential", "adm_in_channels": 6 * 256 + WIDTH}
+        config = supported_models.SDXL(unet_config(channels, context=2 * WIDTH) | extra)
+        readers = sdxl_clip.SDXLTokenizer, sdxl_clip.SDXLClipModel
+    else:
+        config = supported_models.SD15(unet_config(channels))
+        readers = sd1_clip.SD1Tokenizer, sd1_clip.SD1ClipModel
+    config.unet_config |= {"num_heads": 2, "num_head_channels": -1}
+    clip = comfy_clip(*readers, clip_l_model_config=text, clip_g_model_config=text, dtype=torch.float32)
+    return comfy_model(config), clip, comfy_vae()
+
+
+def comfy_flux(fill=False):
+    """A micro (MODEL, CLIP, VAE) of Flux, or of Flux Fill: a family without cross-attention layers."""
+    from comfy import sd1_clip, supported_models
+
+    shape = {"image_model": "flux", "in_channels": 96 if fill else 16, "out_channels": 16, "patch_size": 2}
+    shape |= {"vec_in_dim": WIDTH, "context_in_dim": WIDTH, "hidden_size": 32, "mlp_ratio": 1, "num_heads": 2}
+    shape |= {"depth": 1, "depth_single_blocks": 1, "axes_dim": [4, 6, 6], "theta": 10_000, "qkv_bias": True}
+    shape |= {"guidance_embed": True, "txt_ids_dims": []}
+    config = (supported_models.FluxInpaint if fill else supported_models.Flux)(shape)
+    text = {**MICRO_TEXT, "projection_dim": WIDTH}
+    clip = comfy_clip(sd1_clip.SD1Tokenizer, sd1_clip.SD1ClipModel, clip_l_model_config=text, dtype=torch.float32)
+    return comfy_model(config), clip, comfy_vae(16)
+
+
+def comfy_sd15(dtype):
+    """(MODEL, CLIP, VAE) in the full shape of SD 1.5 inpainting: 2.1 GB in half precision."""
+    import comfy.sd
+    from comfy import sd1_clip, supported_models
+
+    shape = unet_config(width=320, context=768, scales=(1, 2, 4, 4), depths=(1, 1, 1, 0), blocks=2)
+    layers = {"double_z": True, "z_channels": 4, "resolution": 256, "in_channels": 3, "out_ch": 3, "ch": 128}
+    layers |= {"ch_mult": [1, 2, 4, 4], "num_res_blocks": 2, "attn_resolutions": []}
+    weights = randomised(comfy.sd.AutoencoderKL(ddconfig=layers, embed_dim=4)).state_dict()
+    vae = comfy.sd.VAE(weights, dtype=None if dtype == torch.float16 else dtype)
+    clip = comfy_clip(sd1_clip.SD1Tokenizer, sd1_clip.SD1ClipModel)
+    return comfy_model(supported_models.SD15(shape), dtype), clip, vae
+
+
+def comfy_control_net():
+    """A CONTROL_NET that fits the SD 1.5 of `comfy_checkpoint`."""
+    import comfy.cldm.cldm
+    import comfy.controlnet
+
+    config = unet_config(channels=4) | {"hint_channels": 3, "num_heads": 2}
+    network = randomised(comfy.cldm.cldm.ControlNet(**config))
+    return comfy.controlnet.ControlNet(network, load_device=torch.device("cpu"))
+
+
+def write_checkpoint(path):
+    """About the smallest SD 1.5 inpainting file that the stock loader knows: 320 channels, and the whole of CLIP."""
+    from comfy import sd1_clip, supported_models
+
+    model = comfy_model(supported_models.SD15(unet_config(width=320, context=768, scales=(1, 1), depths=(0, 1))))
+    parts = {
+        "model.diffusion_model.": model.model.diffusion_model,
+        "cond_stage_model.": comfy_clip(sd1_clip.SD1Tokenizer, sd1_clip.SD1ClipModel).cond_stage_model.clip_l,
+        "first_stage_model.": comfy_vae().first_stage_model,
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_file({p + name: value.half() for p, part in parts.items() for name, value in part.state_dict().items()}, path)
+    return path
+
+
+def write_lora(path):
+    """A LoRA that changes the checkpoint of `write_checkpoint`."""
+    layer = "lora_unet_middle_block_1_transformer_blocks_0_attn2_to_v"
+    down, up = torch.randn(768 + 320, 4, generator=torch.Generator().manual_seed(0)).split([768, 320])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_file({f"{layer}.lora_down.weight": down.T.contiguous(), f"{layer}.lora_up.weight": up.clone()}, path)
+    return path
