@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .geometry import Box, resize
+from .geometry import Box, at_most, resize, resize_mask
 from .values import Region
 
 
@@ -60,3 +60,9 @@ def _pull(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
     coarse = _pull(resize(weighted, half) * gain, small * gain)
     coarse = cv2.blur(coarse, (3, 3)).reshape(coarse.shape)
     return weighted + resize(coarse, (height, width)) * (1 - weight)
+
+
+def thickness(mask: np.ndarray) -> float:
+    """The diameter of the largest disc inside the mask, measured on at most 256 pixels a side."""
+    small = resize_mask(mask, at_most(mask.shape, 256))
+    return 2 * float(distance_to(~np.pad(small, 1)).max()) * max(mask.shape) / max(small.shape)

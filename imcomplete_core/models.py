@@ -15,7 +15,12 @@ from .weights import SHIPPED, load_weights, read_metadata
 M = TypeVar("M", bound=nn.Module)
 N = TypeVar("N", bound=Network)
 
-_SIZES = {"facebook/detr-resnet-50": "167 MB", "facebook/dinov2-small": "88 MB", "microsoft/resnet-50": "102 MB"}
+_SIZES = {
+    "facebook/detr-resnet-50": "167 MB",
+    "facebook/dinov2-small": "88 MB",
+    "microsoft/resnet-50": "102 MB",
+    "sentence-transformers/all-MiniLM-L6-v2": "91 MB",
+}
 
 
 @dataclass(frozen=True)

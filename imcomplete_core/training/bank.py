@@ -87,6 +87,9 @@ def load_bank(source: Source, photos: bool = True) -> Bank:
     encoded = {name: unpack(maps[name], maps[f"{name}_ends"]) for name in ("labels", "instances", "depth")}
     shards = (np.load(path) for path in sorted(source.cache.glob("photos-*.npz")) if photos)
     pictures = [picture for shard in shards for picture in unpack(shard["photos"], shard["ends"])]
+    objects = maps["objects"][maps["objects"][:, 0] < count]
+    categories = np.zeros((count, 256), np.uint8)
+    categories[objects[:, 0], objects[:, 1]] = objects[:, 2]
     planes = np.zeros((count, 6, SIDE, SIDE), np.uint8)
 
     def decode(index: int) -> None:
@@ -95,12 +98,13 @@ def load_bank(source: Source, photos: bool = True) -> Bank:
         depth, labels, instances = (_decode(encoded[name][index]) for name in ("depth", "labels", "instances"))
         target[3] = resize(depth, (height, width))
         target[4], target[5] = resize_labels(labels, (height, width)), resize_labels(instances, (height, width))
+        target[4] = np.where(target[5], categories[index][target[5]], target[4])
         if photos:
             target[:3] = _decode(pictures[index], cv2.IMREAD_COLOR_RGB).transpose(2, 0, 1)
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(decode, range(count)))
-    table = torch.from_numpy(maps["objects"][maps["objects"][:, 0] < count]).to(source.device).long()
+    table = torch.from_numpy(objects).to(source.device).long()
     return Bank(
         torch.from_numpy(planes).to(source.device),
         torch.from_numpy(maps["sizes"][:count]).float().to(source.device),

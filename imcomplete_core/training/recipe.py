@@ -1,13 +1,17 @@
 """What a network must provide to be trained by `fit`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..errors import ImCompleteError
 from ..networks.base import Network
+from ..saving import replacing
 
 Losses = dict[str, Tensor]
 
@@ -37,6 +41,22 @@ class Source:
     cache: Path
     device: torch.device
     limit: int = 20_000
+
+    def folder(self) -> Path:
+        """`data`, for a recipe that has to prepare something."""
+        if self.data is None:
+            raise ImCompleteError(f"{self.cache} lacks this network's data. Name a COCO-layout folder with --data.")
+        return self.data
+
+
+def cached(source: Source, name: str, prepare: Callable[[Path], dict[str, Any]]) -> dict[str, Tensor]:
+    """The arrays that `prepare` makes from the data folder, kept in the cache, as tensors on the device."""
+    path = source.cache / f"{name}.npz"
+    if not path.is_file():
+        arrays = prepare(source.folder())
+        with replacing(path) as file:
+            np.savez_compressed(file, **arrays)
+    return {key: torch.from_numpy(array).to(source.device) for key, array in np.load(path).items()}
 
 
 class Recipe:

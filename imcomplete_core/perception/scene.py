@@ -1,0 +1,76 @@
+"""Reading a picture, with its holes erased, into a Scene."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ..classes import UNKNOWN
+from ..geometry import Box, Size, at_most, resize, resize_mask
+from ..masks import grow, thickness
+from ..models import Models
+from ..networks.missing import VIEWS
+from ..networks.scene import FEATURES, SceneHead
+from ..pictures import ERASED, rgb
+from ..values import MAP_SIDE, Instance, Region, Scene, union
+from .detector import query, select
+from .encoder import describe_hole, load_encoder
+from .head import instance_map, outline_objects, stuff_chances, stuff_labels
+from .panoptic import segment
+
+_READING_SIDE = 640
+_THRESHOLD = 0.7
+_LEAST_VISIBLE = 0.3
+MOST_OBJECT_HOLES = 12
+
+
+def hidden_at(holes: Sequence[Region], frame: Size, size: Size) -> np.ndarray:
+    """Every pixel that a hidden one can reach when `frame` is resized to `size`."""
+    hidden = union([hole.scaled(frame, size, cover=0) for hole in holes], Box.of(size))
+    return hidden if size == frame else grow(hidden, 1.5)
+
+
+def has_room(hole: Region, frame: Size) -> bool:
+    """Whether a hole could hold an object, rather than being a speck or a scratch."""
+    least = max(10, 0.02 * max(frame), min(0.1 * max(hole.box.size), 0.05 * max(frame)))
+    return min(hole.box.size) >= least and thickness(hole.mask) >= least
+
+
+@torch.no_grad()
+def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models) -> Scene:
+    """The objects and the label map around `holes`. Nothing in it depends on the pixels that they hide."""
+    frame = (picture.shape[0], picture.shape[1])
+    size, map_size = at_most(frame, _READING_SIDE), at_most(frame, MAP_SIDE)
+    photo, hidden = rgb(picture, size), hidden_at(holes, frame, size)
+    photo[hidden] = ERASED
+    if models.choice.segmenter:
+        labels, instances = segment(photo, frame, map_size, models)
+        instances = _visible(instances, frame, hidden)
+    else:
+        grid = load_encoder(models)(photo)[1]
+        found = select(*query(photo, models), frame, _THRESHOLD)
+        head = models.network(SceneHead)
+        instances = _visible(outline_objects(head, grid, photo, found, frame), frame, hidden)
+        numbers = instance_map(instances, frame, map_size)
+        labels = stuff_labels(stuff_chances(head, grid), resize(photo, map_size), numbers > 0)
+        labels = np.where(numbers, np.array([0, *(i.category for i in instances)], np.uint8)[numbers], labels)
+    labels[resize_mask(hidden, map_size, cover=0)] = UNKNOWN
+    roomy = [hole for hole in holes if has_room(hole, frame)][:MOST_OBJECT_HOLES]
+    surroundings = [
+        describe_hole(load_encoder(models), photo, hidden_at([hole], frame, size)).cpu().numpy()
+        if hole in roomy
+        else np.zeros((VIEWS, FEATURES), np.float32)
+        for hole in holes
+    ]
+    return Scene(frame, labels, tuple(instances), tuple(holes), tuple(surroundings))
+
+
+def _visible(instances: list[Instance], frame: Size, hidden: np.ndarray) -> list[Instance]:
+    """Without the objects that a model imagined in the grey of a hole."""
+
+    def seen(instance: Instance) -> bool:
+        covered = hidden[instance.box.scaled(frame, (hidden.shape[0], hidden.shape[1])).slices]
+        shape = resize(instance.shape, (covered.shape[0], covered.shape[1]))
+        return bool(shape[~covered].sum() > _LEAST_VISIBLE * shape.sum())
+
+    return [instance for instance in instances if seen(instance)]

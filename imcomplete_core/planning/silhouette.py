@@ -1,0 +1,102 @@
+"""Drawing each new object's outline and standing it in its hole."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+
+from ..classes import BY_NAME
+from ..geometry import Box, Size, at_most, resize, resize_mask
+from ..masks import components, grow
+from ..models import Models
+from ..networks.silhouette import SIDE, SilhouetteGenerator, describe_boxes
+from ..values import Guess, Instance, Region, Scene
+
+_DRAWS = 6
+_TRUNCATION = 1.5
+_FITTING_SIDE = 96
+_SCALES = 0.96 ** np.arange(64)
+_UNGROUNDED = {BY_NAME[name].id for name in ("airplane", "kite", "frisbee", "sports ball", "clock", "umbrella")}
+
+
+@torch.no_grad()
+def draw_silhouettes(
+    scene: Scene, guesses: Sequence[Guess], models: Models, seed: int = 0
+) -> tuple[Region | None, ...]:
+    """An outline inside each hole whose guess is an object."""
+    return tuple(
+        draw_silhouette(hole, guess.category, scene.size, models, np.random.default_rng([seed % 2**64, index]))
+        if guess.category
+        else None
+        for index, (hole, guess) in enumerate(zip(scene.holes, guesses, strict=True))
+    )
+
+
+@torch.no_grad()
+def draw_silhouette(hole: Region, category: int, frame: Size, models: Models, random: np.random.Generator) -> Region:
+    """Of a few poses, the one that can be drawn largest inside the hole."""
+    network = models.network(SilhouetteGenerator)
+    narrowest, widest = network.usual_shapes[category].tolist()
+    shape = min(max(math.log(hole.box.width / hole.box.height), narrowest), widest)
+    height = min(hole.box.height, hole.box.width / math.exp(shape))
+    extent = np.array([height * math.exp(shape), height])
+    anchor = _anchor(hole.box, category, frame)
+    corner = np.array(hole.box[:2]) + anchor * (hole.box.size[::-1] - extent)
+    box = torch.tensor(np.concatenate([corner, corner + extent]) / (frame[::-1] * 2), dtype=torch.float32)
+    condition = describe_boxes(box[None], torch.tensor([shape]), torch.ones(1)).expand(_DRAWS, -1)
+    latents = torch.from_numpy(random.standard_normal((_DRAWS, network.latent), np.float32)).clamp(
+        -_TRUNCATION, _TRUNCATION
+    )
+    drawn = network(*(x.to(network.where) for x in (latents, torch.full((_DRAWS,), category), condition)))
+    poses = [_tidy(mask) for mask in (drawn[:, 0].float() / 2 + 0.5).cpu().numpy()]
+
+    room = _room(hole, frame)
+    fits = [_fit(pose, extent * max(room.shape) / max(hole.box.size), room, anchor) for pose, _ in poses]
+    best = max(range(_DRAWS), key=lambda i: fits[i].area * poses[i][1] ** 3)
+    placed = (
+        fits[best]
+        .scaled((room.shape[0], room.shape[1]), hole.box.size)
+        .within(Box(-hole.box.left, -hole.box.top, 0, 0))
+    )
+    smooth = cv2.GaussianBlur(resize(poses[best][0], (SIDE * 4, SIDE * 4), cv2.INTER_CUBIC), (0, 0), 2)
+    outline = Region.of(Instance(category, 1.0, placed, smooth).region().on(hole.box) & hole.mask, hole.box)
+    return outline if outline.box.area else hole
+
+
+def _anchor(hole: Box, category: int, frame: Size) -> np.ndarray:
+    """Where the object rests in its hole's box, as x and y from 0 to 1: low, and against any frame it touches."""
+    across = 0.5 + 0.5 * (hole.right == frame[1]) - 0.5 * (hole.left == 0)
+    return np.array([across, 0.5 if category in _UNGROUNDED else 1.0])
+
+
+def _tidy(mask: np.ndarray) -> tuple[np.ndarray, float]:
+    """A drawn mask without its stray specks, and the share of it that is in its main piece."""
+    parts = components(mask > 0.5)
+    for speck in (part for part in parts if part.area < 0.04 * parts[0].area):
+        mask[grow(speck.on(Box.of(mask.shape)), 1)] = 0
+    return mask, parts[0].area / sum(part.area for part in parts) if parts else 0.0
+
+
+def _room(hole: Region, frame: Size) -> np.ndarray:
+    """The hole at a small size, less a margin of background on every side that is not the frame."""
+    small = resize_mask(hole.mask, at_most(hole.box.size, _FITTING_SIDE))
+    left, top, right, bottom = (int(edge != end) for edge, end in zip(hole.box, Box.of(frame), strict=True))
+    inner = grow(np.pad(small, ((top, bottom), (left, right))), -min(small.shape) * 0.035)
+    return inner[top : top + small.shape[0], left : left + small.shape[1]]
+
+
+def _fit(pose: np.ndarray, extent: np.ndarray, room: np.ndarray, anchor: np.ndarray) -> Box:
+    """The largest box, of the proportions of `extent` and nearest to `anchor`, that keeps `pose` inside `room`."""
+    outside = (~room).astype(np.float32)
+    for scale in _SCALES:
+        width, height = np.clip(np.rint(extent * scale), 1, room.shape[::-1]).astype(int).tolist()
+        template = resize(pose, (height, width))
+        spill = cv2.matchTemplate(outside, template, cv2.TM_CCORR)
+        places = np.argwhere(spill <= 0.002 * template.sum() + 1e-3)[:, ::-1]
+        if len(places):
+            wanted = anchor * (np.array(spill.shape[::-1]) - 1)
+            left, top = places[np.square(places - wanted).sum(1).argmin()].tolist()
+            return Box(left, top, left + width, top + height)
+    return Box.of(room.shape)
