@@ -8,6 +8,7 @@ import numpy as np
 from .. import masks
 from ..errors import ImCompleteError
 from ..geometry import Box, Size, at_most, resize_labels
+from ..inputs import describe
 from ..values import MAP_SIDE, Region
 
 MOST_OBJECTS = 64
@@ -23,6 +24,15 @@ class Edit:
     before: np.ndarray
     after: np.ndarray
     notes: tuple[str, ...] = ()
+
+    def of(self, picture: np.ndarray) -> "Edit":
+        """This edit, once it is sure that it was made for a picture of this size."""
+        if picture.shape[:2] != self.size:
+            raise ImCompleteError(
+                f"The edit is for a {describe(self.size)} picture, but this one is {describe(picture.shape)}. "
+                "Give both nodes the same picture."
+            )
+        return self
 
     def inclusion(self, view: Box | None = None) -> np.ndarray:
         """The inclusion mask of `view` (default: the frame).

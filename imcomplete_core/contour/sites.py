@@ -1,6 +1,7 @@
 """Where the networks look: a small crop around each stretch of an edit, with its completed cues."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import torch
@@ -70,7 +71,7 @@ def prepare_sites(
 
     `depth` (float [h,w], 1 is far) and `structure` (a picture) span the frame at any size, and replace our own.
     """
-    groups = _grouped(edit)
+    groups = grouped_changes(edit)
     if not groups:
         return ()
     if depth is None:
@@ -117,7 +118,7 @@ def _cut(values: np.ndarray, view: Box, frame: Size, size: Size) -> np.ndarray:
     return resize(values[view.scaled(frame, (values.shape[0], values.shape[1])).slices], size)
 
 
-def _grouped(edit: Edit) -> list[dict[int, Region]]:
+def grouped_changes(edit: Edit) -> list[dict[int, Region]]:
     """The edit's changes, in a few groups that each share a crop."""
     pieces = [
         (label, Region(piece.box.within(Box(-change.box.left, -change.box.top, 0, 0)), piece.mask))
@@ -135,21 +136,21 @@ def _grouped(edit: Edit) -> list[dict[int, Region]]:
             nearest = stretch.index(min(stretch))
             boxes[nearest] = boxes[nearest].join(piece.box)
             members[nearest].setdefault(label, []).append(piece)
-    return [
-        {label: Region.of(union(group[label], box), box) for label in sorted(group)}
-        for box, group in zip(boxes, members, strict=True)
-    ]
+    return [{label: joined(group[label]) for label in sorted(group)} for group in members]
+
+
+def joined(regions: list[Region]) -> Region:
+    box = reduce(Box.join, (region.box for region in regions))
+    return Region(box, union(regions, box))
 
 
 def _view(edit: Edit, changes: dict[int, Region], unread: np.ndarray) -> Box:
     """A crop around the changes, widened until it shows enough of each label that it paints."""
-    first, *others = (change.box for change in changes.values())
-    for other in others:
-        first = first.join(other)
+    around = reduce(Box.join, (change.box for change in changes.values()))
     kept = {label: np.count_nonzero((edit.before == label) & (edit.after == label)) for label in changes if label}
-    side = max(max(first.size) * _CONTEXT, _SMALLEST_VIEW, 12 * fringe_width(edit.size))
+    side = max(max(around.size) * _CONTEXT, _SMALLEST_VIEW, 12 * fringe_width(edit.size))
     while True:
-        view = window(first, edit.size, 1, 8 * round(side / 8))
+        view = window(around, edit.size, 1, 8 * round(side / 8))
         inclusion, known = edit.inclusion(view), ~unread[view.slices]
         if view.size == edit.size or all(
             np.count_nonzero(known & (inclusion == label))

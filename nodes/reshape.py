@@ -1,0 +1,340 @@
+"""Reshaping an object: one node for each stage, and one for the whole job."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from comfy_api.latest import io
+from torch import Tensor
+
+from ..imcomplete_core.contour.edit import Edit, edit_outlines, new_outline
+from ..imcomplete_core.contour.filters import relative_total_variation
+from ..imcomplete_core.contour.finish import STRENGTH, plan_finish
+from ..imcomplete_core.contour.picking import pick_objects
+from ..imcomplete_core.contour.preview import draw_cues, draw_edit
+from ..imcomplete_core.contour.render import render_sites
+from ..imcomplete_core.contour.reshape import apply_edit, as_depth
+from ..imcomplete_core.contour.sites import Site, prepare_sites
+from ..imcomplete_core.geometry import Box, at_most, resize
+from ..imcomplete_core.inputs import as_mask, paired
+from ..imcomplete_core.models import Models
+from ..imcomplete_core.perception.depth import estimate_depth
+from ..imcomplete_core.perception.scene import read_scene
+from ..imcomplete_core.pictures import rgb, to_array, to_tensor
+from ..imcomplete_core.values import MAP_SIDE, Scene, union
+from . import sockets
+from .convert import PREVIEW_SIDE, batch, each, finished, masks, pictures, progress, report, shown
+from .models import Node, chosen
+from .planning import planned
+
+EDIT = io.Custom("IMCOMPLETE_EDIT")
+CUES = io.Custom("IMCOMPLETE_CUES")
+
+Prepared = tuple[np.ndarray, Edit, tuple[Site, ...]]
+
+
+def _edit_input() -> io.Input:
+    return EDIT.Input("edit", tooltip="From Edit Outline.")
+
+
+def _edit_output() -> io.Output:
+    return EDIT.Output("edit", tooltip="Each object's old and new outline.")
+
+
+def _depth_input() -> io.Input:
+    return io.Image.Input("depth", optional=True, tooltip="Any depth picture of the frame. Unwired, it is estimated.")
+
+
+def _name_input() -> io.Input:
+    tooltip = "The object to pick, such as 'sofa', or several: 'dog, cat'. It must be one of COCO's 80."
+    return io.String.Input("name", default="", tooltip=tooltip)
+
+
+def _scribble_input() -> io.Input:
+    return sockets.mask_input("scribble", "A rough stroke on each object to pick, or a loop around it.", optional=True)
+
+
+def _change_inputs() -> list[io.Input]:
+    offset = "Moves the whole outline outward by this many pixels, or inward when negative."
+    return [
+        io.Int.Input("offset", default=0, min=-4096, max=4096, tooltip=offset),
+        sockets.mask_input("new_outline", "The object as it should be, in place of the old outline.", optional=True),
+        sockets.mask_input("grow", "Painted where the object should extend.", optional=True),
+        sockets.mask_input("shrink", "Painted where it should be cut away. It wins over grow.", optional=True),
+    ]
+
+
+def _frames(image: Tensor | None) -> Sequence[np.ndarray | None]:
+    return [None] if image is None else pictures(image)
+
+
+def _changes(values: dict[str, Any]) -> dict[str, list[Any]]:
+    return {f"{key} masks": masks(values.get(key)) for key in ("new_outline", "grow", "shrink")}
+
+
+def _edit(old: np.ndarray, changes: Sequence[Any], offset: int, objects: Sequence[np.ndarray] = ()) -> Edit:
+    """The edit that one row of `_changes` makes. A new outline with nothing painted counts as none."""
+    names = ("new outline", "grow mask", "shrink mask")
+    outline, grow, shrink = (as_mask(raw, old.shape, name) for raw, name in zip(changes, names, strict=True))
+    return edit_outlines(old, new_outline(old, outline if outline.any() else None, grow, shrink, offset), objects)
+
+
+def _picked(scene: Scene, name: str, scribble: Any, which: int = 0) -> list[np.ndarray]:
+    regions = pick_objects(scene, name, as_mask(scribble, scene.size, "scribble"), which)
+    return [union([region], Box.of(scene.size)) for region in regions]
+
+
+def _previews(rows: Sequence[tuple[Any, ...]]) -> Tensor:
+    return batch([draw_edit(picture, edit.of(picture), PREVIEW_SIDE) for picture, edit in rows])
+
+
+class PickObject(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        which = "0 takes every match, 1 the largest alone, 2 the second largest, and so on."
+        return sockets.schema(
+            "PickObject",
+            "Pick Object",
+            "reshape",
+            "Takes an object's outline from the scene, by its name or by a rough scribble.",
+            inputs=[
+                sockets.scene_input(),
+                _name_input(),
+                io.Int.Input("which", default=0, min=0, max=99, tooltip=which),
+                _scribble_input(),
+            ],
+            outputs=[io.Mask.Output("mask", tooltip="The picked objects of each picture.")],
+        )
+
+    @classmethod
+    def execute(cls, scene: tuple[Scene, ...], name: str, which: int, scribble: Any = None) -> io.NodeOutput:
+        found = [_picked(own, name, stroke, which) for own, stroke in paired(scenes=scene, scribbles=masks(scribble))]
+        text = report([[f"Picked {len(objects)} object{'s' * (len(objects) > 1)}."] for objects in found])
+        return io.NodeOutput(batch([np.any(objects, 0) for objects in found]), ui=shown(text))
+
+
+class EditOutline(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return sockets.schema(
+            "EditOutline",
+            "Edit Outline",
+            "reshape",
+            "Says how an outline changes: by an offset, a new outline, or painted grow and shrink masks.",
+            inputs=[
+                sockets.image_input(),
+                sockets.mask_input("old_outline", "The object as it is. Separate pieces are separate objects."),
+                *_change_inputs(),
+            ],
+            outputs=[
+                _edit_output(),
+                io.Mask.Output("inclusion", tooltip="The objects with their grown areas: the new outline."),
+                io.Mask.Output("adjusted", tooltip="The grown and the shrunk areas together."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, image: Tensor, old_outline: Any, offset: int, **changes: Any) -> io.NodeOutput:
+        rows = paired(pictures=pictures(image), outlines=masks(old_outline), **_changes(changes))
+        edits = tuple(_edit(as_mask(old, own.shape, "old outline"), rest, offset) for own, old, *rest in each(rows))
+        outputs = batch([edit.inclusion() > 0 for edit in edits]), batch([edit.adjusted() for edit in edits])
+        return io.NodeOutput(edits, *outputs, ui=shown(report([edit.notes for edit in edits])))
+
+
+class PreviewEdit(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return sockets.schema(
+            "PreviewEdit",
+            "Preview Edit",
+            "reshape",
+            "Shows the grown area in blue, the shrunk area in orange, and the new outline in white.",
+            inputs=[sockets.image_input(), _edit_input()],
+            outputs=[io.Image.Output("preview", tooltip=f"The drawing, at most {PREVIEW_SIDE} pixels long.")],
+            is_output_node=True,
+        )
+
+    @classmethod
+    def execute(cls, image: Tensor, edit: tuple[Edit, ...]) -> io.NodeOutput:
+        preview = _previews(paired(pictures=pictures(image), edits=edit))
+        return io.NodeOutput(preview, ui=shown(image=preview))
+
+
+class StructureImage(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        size = "The longer side to work at. A smaller one smooths coarser texture away."
+        return sockets.schema(
+            "StructureImage",
+            "Structure Image",
+            "reshape",
+            "Smooths texture away and keeps edges, by relative total variation.",
+            inputs=[sockets.image_input(), io.Int.Input("size", default=MAP_SIDE, min=64, max=2048, tooltip=size)],
+            outputs=[io.Image.Output("structure", tooltip="The structure image, no longer than size.")],
+        )
+
+    @classmethod
+    def execute(cls, image: Tensor, size: int) -> io.NodeOutput:
+        photos = (rgb(picture, at_most(picture.shape, size)) for picture in each(pictures(image)))
+        with torch.no_grad():
+            return io.NodeOutput(batch([to_array(relative_total_variation(to_tensor(photo))) for photo in photos]))
+
+
+class EstimateDepth(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return sockets.schema(
+            "EstimateDepth",
+            "Estimate Depth",
+            "reshape",
+            "Relative depth, from the pack's own head or from the depth model chosen in Load Models.",
+            inputs=[sockets.image_input(), sockets.models_input()],
+            outputs=[io.Image.Output("depth", tooltip="White is far. It has the picture's size.")],
+        )
+
+    @classmethod
+    def execute(cls, image: Tensor, models: Models | None = None) -> io.NodeOutput:
+        depths = [
+            resize(estimate_depth(rgb(picture, at_most(picture.shape, MAP_SIDE)), chosen(models)), picture.shape[:2])
+            for picture in each(pictures(image))
+        ]
+        return io.NodeOutput(batch([rgb(depth[..., None]) for depth in depths]))
+
+
+class CompleteCues(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        structure = "A structure image of the frame. Unwired, each crop gets its own, which is sharper."
+        return sockets.schema(
+            "CompleteCues",
+            "Complete Cues",
+            "reshape",
+            "Continues structure and depth into the grown area, and reconstructs those behind the shrunk one.",
+            inputs=[
+                sockets.image_input(),
+                _edit_input(),
+                io.Image.Input("structure", optional=True, tooltip=structure),
+                _depth_input(),
+                sockets.models_input(),
+            ],
+            outputs=[
+                CUES.Output("cues", tooltip="The picture, the edit and its completed cues, for Render Contour."),
+                io.Image.Output("structure", tooltip="The completed structure image of each crop, to look at."),
+                io.Image.Output("depth", tooltip="The completed depth of each crop, to look at."),
+            ],
+        )
+
+    @classmethod
+    def execute(
+        cls, image: Tensor, edit: tuple[Edit, ...], models: Models | None = None, **given: Any
+    ) -> io.NodeOutput:
+        depths, structures = _frames(given.get("depth")), _frames(given.get("structure"))
+        rows = paired(pictures=pictures(image), edits=edit, depths=depths, structures=structures)
+        cues = tuple(
+            (picture, own, prepare_sites(picture, own.of(picture), chosen(models), as_depth(depth), structure))
+            for picture, own, depth, structure in each(rows)
+        )
+        drawings = [draw_cues(picture, sites, PREVIEW_SIDE) for picture, _, sites in cues]
+        return io.NodeOutput(cues, *map(batch, zip(*drawings, strict=True)))
+
+
+class RenderContour(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return sockets.schema(
+            "RenderContour",
+            "Render Contour",
+            "reshape",
+            "Paints the adjusted area from its cues, with the picture's own detail at full resolution.",
+            inputs=[CUES.Input("cues", tooltip="From Complete Cues."), sockets.models_input()],
+            outputs=sockets.result_outputs(),
+        )
+
+    @classmethod
+    def execute(cls, cues: tuple[Prepared, ...], models: Models | None = None) -> io.NodeOutput:
+        return finished([render_sites(*row, chosen(models), progress(i, len(cues))) for i, row in enumerate(cues)])
+
+
+class PlanFinish(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        words = "What the object is, such as 'green velvet sofa'. Left empty, its class is used."
+        return sockets.schema(
+            "PlanFinish",
+            "Plan Reshape Finish",
+            "reshape",
+            "Gives the grown and shrunk areas their prompts. Send the plan to Paint with Diffusion, with the "
+            f"reshaped picture as both image and start, at a strength of about {STRENGTH}.",
+            inputs=[
+                sockets.image_input("The picture as it was before the edit."),
+                _edit_input(),
+                io.String.Input("object", default="", tooltip=words),
+                sockets.models_input(),
+            ],
+            outputs=[sockets.plan_output()],
+        )
+
+    @classmethod
+    def execute(cls, image: Tensor, edit: tuple[Edit, ...], object: str, models: Models | None = None) -> io.NodeOutput:
+        rows = paired(pictures=pictures(image), edits=edit)
+        return planned([plan_finish(picture, own.of(picture), chosen(models), object) for picture, own in each(rows)])
+
+
+class Reshape(Node):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        old = "The object as it is. Unwired, it is picked by name or scribble."
+        return sockets.schema(
+            "Reshape",
+            "Reshape Object",
+            "",
+            "Grows an object with its own material, and shows what was behind it where it shrinks.",
+            inputs=[
+                sockets.image_input(),
+                sockets.mask_input("old_outline", old, optional=True),
+                _name_input(),
+                _scribble_input(),
+                *_change_inputs(),
+                _depth_input(),
+                sockets.models_input(),
+            ],
+            outputs=[
+                *sockets.result_outputs(),
+                io.Image.Output("preview", tooltip="The grown area in blue and the shrunk area in orange."),
+                _edit_output(),
+            ],
+        )
+
+    @classmethod
+    def execute(
+        cls, image: Tensor, name: str, offset: int, models: Models | None = None, **given: Any
+    ) -> io.NodeOutput:
+        outlines, scribbles = masks(given.get("old_outline")), masks(given.get("scribble"))
+        depths = _frames(given.get("depth"))
+        rows = paired(
+            pictures=pictures(image), outlines=outlines, scribbles=scribbles, depths=depths, **_changes(given)
+        )
+        results, edits = [], []
+        for index, (picture, outline, scribble, depth, *changes) in enumerate(rows):
+            old, objects = as_mask(outline, picture.shape, "old outline"), []
+            if not old.any() and (name.strip() or scribble is not None):
+                objects = _picked(read_scene(picture, (), chosen(models)), name, scribble)
+                old = np.any(objects, 0)
+            edits.append(_edit(old, changes, offset, objects))
+            results.append(apply_edit(picture, edits[-1], chosen(models), depth, progress(index, len(rows))))
+        previews = _previews([(row[0], edit) for row, edit in zip(rows, edits, strict=True)])
+        return finished(results, previews, tuple(edits))
+
+
+NODES = [
+    Reshape,
+    PickObject,
+    EditOutline,
+    PreviewEdit,
+    StructureImage,
+    EstimateDepth,
+    CompleteCues,
+    RenderContour,
+    PlanFinish,
+]
