@@ -1,0 +1,26 @@
+"""ImComplete without ComfyUI: `plan`, `complete`, `remove` and `reshape` are plain functions of arrays."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `imcomplete --help` does not wait for PyTorch.
+_HOMES = {
+    "plan": "pipeline",
+    "paint": "pipeline",
+    "complete": "pipeline",
+    "remove": "pipeline",
+    "reshape": "pipeline",
+    "Painter": "pipeline",
+    "Style": "painting.prompts",
+    "load_inpainter": "painting.diffusers_inpainter",
+    "Models": "models",
+    "ModelChoice": "models",
+    "ImCompleteError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -23,7 +23,7 @@ def check_size(size: tuple[int, ...]) -> None:
     """Refuse a picture that has no pixels, or too many."""
     if not 0 < size[0] * size[1] <= MOST_PIXELS:
         raise ImCompleteError(
-            f"The picture is {describe(size)}. Crop or scale it to between 1 pixel and {MOST_PIXELS // 10**6} megapixels."
+            f"The picture is {describe(size)}. Give one of between 1 pixel and {MOST_PIXELS // 10**6} megapixels."
         )
 
 

@@ -1,7 +1,7 @@
 """Between ComfyUI's batches of tensors and the core's arrays, one picture each."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 import comfy.model_management
 import comfy.utils
@@ -15,6 +15,8 @@ from ..imcomplete_core.inputs import as_picture
 from ..imcomplete_core.pictures import white
 from ..imcomplete_core.values import Progress, Result
 from .segs import segs_to_mask
+
+T = TypeVar("T")
 
 PREVIEW_SIDE = 1024
 _BAR_STEPS = 1000
@@ -59,6 +61,14 @@ def progress(index: int = 0, count: int = 1) -> Progress:
 
     report(0, 1)
     return report
+
+
+def each(rows: Sequence[T]) -> Iterator[T]:
+    """The rows of a batch, moving the node's bar after each."""
+    bar = progress()
+    for index, row in enumerate(rows, 1):
+        yield row
+        bar(index, len(rows))
 
 
 def report(notes: Sequence[Sequence[str]]) -> str:

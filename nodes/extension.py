@@ -1,8 +1,27 @@
-"""The list of nodes that ComfyUI registers."""
+"""What ComfyUI registers: the nodes, and the sample photos that the templates open on."""
 
+import logging
+from pathlib import Path
+
+import folder_paths
 from comfy_api.latest import ComfyExtension, io
+
+from ..imcomplete_core import samples
+from ..imcomplete_core.saving import replacing
+from . import files, interop, jobs, painting, planning, previews, reshape
+
+NODES = [node for module in (jobs, planning, previews, painting, reshape, interop, files) for node in module.NODES]
 
 
 class ImComplete(ComfyExtension):
+    async def on_load(self) -> None:
+        try:
+            for sample in samples.FOLDER.glob("*.webp"):
+                if not (copy := Path(folder_paths.get_input_directory()) / sample.name).exists():
+                    with replacing(copy) as file:
+                        file.write(sample.read_bytes())
+        except OSError as error:
+            logging.warning("ImComplete could not copy its sample photos to the input folder: %s", error)
+
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
-        return []
+        return NODES

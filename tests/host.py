@@ -53,14 +53,14 @@ def install_requirements():
     subprocess.run([*_PIP, "install", *wanted], check=True)
 
 
-def import_host(base):
-    """Make ComfyUI importable in this process, on the CPU and with its folders under `base`.
+def import_host(base, cpu=True):
+    """Make ComfyUI importable in this process, with its folders under `base`.
 
     Returns a function that imports a module of the pack as ComfyUI would: `pack("nodes.planning")`.
     """
     sys.path.insert(0, str(comfyui_folder()))
     args = importlib.import_module("comfy.cli_args").args
-    args.cpu = args.use_pytorch_cross_attention = True
+    args.cpu, args.use_pytorch_cross_attention = cpu, True
     args.base_directory = str(base)
     for name in ("custom_nodes", "input", "output", "temp"):
         (base / name).mkdir(exist_ok=True)

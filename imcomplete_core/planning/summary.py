@@ -1,0 +1,35 @@
+"""Scenes, guesses and plans in a line of text each."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ..classes import BY_ID
+from ..values import Candidate, Plan, Scene
+
+_SHOWN = 5
+_MOST_HOLES = 8
+
+
+def describe_scene(scene: Scene) -> str:
+    counts = Counter(BY_ID[instance.category].name for instance in scene.instances)
+    seen = ", ".join(name if count == 1 else f"{name} ({count})" for name, count in counts.most_common())
+    return f"Visible objects: {seen or 'none'}"
+
+
+def describe_guesses(candidates: Sequence[Candidate]) -> str:
+    return ", ".join(f"{name} {probability:.0%}" for name, probability in candidates[:_SHOWN])
+
+
+def describe_plan(plan: Plan) -> list[str]:
+    """For each of the largest holes, what will be painted and what was guessed."""
+    lines = []
+    for hole in plan.holes[:_MOST_HOLES]:
+        behind = ", ".join(dict.fromkeys(segment.prompt for segment in hole.segments if not segment.new))
+        if hole.new_object:
+            lines.append(f"{hole.new_object.prompt}, in front of {behind}" if behind else hole.new_object.prompt)
+            lines.append(f"Guesses: {describe_guesses(hole.candidates)}")
+        else:
+            lines.append(f"Background: {behind}")
+    if len(plan.holes) > _MOST_HOLES:
+        lines.append(f"and {len(plan.holes) - _MOST_HOLES} smaller holes")
+    return lines
