@@ -14,7 +14,7 @@ from ..painting.prompts import Style
 from ..perception.scene import read_scene
 from ..values import HolePlan, Plan, Progress, Region, Result, Scene, Segment
 from .edit import Edit, edit_outlines
-from .sites import grouped_changes, joined, with_fringe
+from .sites import grouped_changes, joined
 
 STRENGTH = 0.45  # Enough to redraw the texture, and too little to move the new outline.
 
@@ -30,8 +30,7 @@ def plan_finish(picture: np.ndarray, edit: Edit, models: Models, words: str = ""
     holes, names = [], []
     for changes in grouped_changes(edit):
         segments = []
-        for label, change in changes.items():
-            area = with_fringe(edit, label, change)
+        for label, area in changes.items():
             if label:
                 category = _category(scene, Region.of(edit.before == label, edit.box))
                 segments.append(Segment(category, words.strip() or _words(category, "object"), area))
