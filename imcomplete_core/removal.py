@@ -63,7 +63,7 @@ def select_removal(
 def plan_removal(
     picture: np.ndarray, holes: Sequence[Region], models: Models, names: Sequence[str] = (), identify: bool = True
 ) -> Plan:
-    """The background-only plan. It avoids `names`, or without any, what the detector sees there if it may `identify`."""
+    """The background-only plan. It avoids `names`; without any, `identify` has the detector look under the holes."""
     if identify and not names:
         names = _words([d.category for hole in holes[:_IDENTIFIED_HOLES] for d in seen_under(picture, hole, models)])
     return replace(make_plan(read_scene(picture, holes, models), models, "none"), avoid=tuple(names))

@@ -24,10 +24,11 @@ _ROUGHNESS = 0.3
 _LABEL = 0.01
 _DOWN, _ACROSS = 0.01, 0.001  # Things change size and focus down a photo more than across it.
 _OVERLAP = 0.5
-_FLOOR = 1e-4
+_FLOOR = 3e-4
 # Factors on that cost.
 _REUSE = 0.5
 _FOLLOWING = 0.85
+_HINTED = 0.7
 _CHANCE = 0.15
 
 
@@ -82,17 +83,17 @@ class Matcher:
             for down, across in _NEIGHBOURS
             if (source := self.chosen.get((row + down, column + across)))
         ]
-        if hint:
-            leads.append((hint[0] - hint[0] % _SOURCE_STEP, hint[1] - hint[1] % _SOURCE_STEP))
-        followed = np.array([self.numbers[lead] for lead in leads if lead in self.numbers], int)
-        numbers = np.concatenate([followed, self.shortlists[index]])
+        factors = dict.fromkeys(self.shortlists[index].tolist(), 1.0)
+        factors |= {self.numbers[lead]: _FOLLOWING for lead in leads if lead in self.numbers}
+        if hint and (near := (hint[0] - hint[0] % _SOURCE_STEP, hint[1] - hint[1] % _SOURCE_STEP)) in self.numbers:
+            factors[self.numbers[near]] = _HINTED
+        numbers = list(factors)
         rows, columns = self.sources[numbers].T
         gaps = (self.tiles[rows, columns] - painted).reshape(len(numbers), -1, 3)
         share = settled.ravel() / TILE**2
         spread = (np.square(gaps).transpose(0, 2, 1) @ share - np.square(share @ gaps) / (share.sum() + 1e-6)).mean(1)
         costs = (self.costs[index, numbers] + _OVERLAP * spread) * (1 + _REUSE * self.uses[rows, columns])
-        costs *= 1 + _CHANCE * self.random.random(len(numbers))
-        costs[: len(followed)] *= _FOLLOWING
+        costs *= (1 + _CHANCE * self.random.random(len(numbers))) * list(factors.values())
         top, left = self.chosen[target] = int(rows[costs.argmin()]), int(columns[costs.argmin()])
         self.uses[top - _STEP + 2 : top + _STEP - 1, left - _STEP + 2 : left + _STEP - 1] += 1
         return top, left

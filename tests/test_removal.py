@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from plans import HORSE, PERSON, rectangle
+
+from imcomplete_core import removal
+from imcomplete_core.errors import ImCompleteError
+from imcomplete_core.geometry import Box
+from imcomplete_core.masks import grow
+from imcomplete_core.values import Instance, Scene
+
+SIZE = (300, 500)
+PICTURE = np.zeros((*SIZE, 3), np.uint8)
+BOXES = [(50, 100, 100, 250), (102, 150, 250, 250), (400, 100, 440, 200)]
+RIDER, STEED, WALKER = (rectangle(SIZE, *box) for box in BOXES)
+
+
+@pytest.fixture
+def stable(monkeypatch):
+    """A scene with a person beside a horse, and another person far from them."""
+    things = zip((PERSON, HORSE, PERSON), BOXES, strict=True)
+    instances = tuple(Instance(category, 0.9, Box(*box), np.ones((4, 4), np.float32)) for category, box in things)
+    monkeypatch.setattr(removal, "read_scene", lambda *_: Scene(SIZE, None, instances, (), ()))
+
+
+def test_objects_found_by_name_take_their_halo_but_not_a_neighbour(stable):
+    chosen = removal.select_removal(PICTURE, None, names="People, cars")
+    assert chosen.names == ("person",)
+    assert chosen.mask[grow(RIDER | WALKER, 4) & ~STEED].all()
+    assert not chosen.mask[STEED | ~grow(RIDER | WALKER, 20)].any()
+
+
+def test_a_mask_narrows_the_names_to_the_objects_under_it(stable):
+    chosen = removal.select_removal(PICTURE, None, rectangle(SIZE, 0, 0, 300, 300), "person", grow=0)
+    assert np.array_equal(chosen.mask, RIDER)
+
+
+def test_a_given_mask_grows_only_on_request_and_around_neighbours(stable):
+    assert np.array_equal(removal.select_removal(PICTURE, None, RIDER).mask, RIDER)
+    assert np.array_equal(removal.select_removal(PICTURE, None, RIDER, grow=10).mask, grow(RIDER, 10) & ~STEED)
+
+
+def test_a_shadow_goes_with_its_object(stable):
+    shadow = rectangle(SIZE, 10, 250, 100, 280)
+    assert np.array_equal(removal.select_removal(PICTURE, None, RIDER, shadow=shadow).mask, RIDER | shadow)
+    assert not removal.select_removal(PICTURE, None, names="dog", shadow=shadow).mask.any()
+
+
+def test_an_unknown_name_says_what_to_do():
+    with pytest.raises(ImCompleteError, match=r"'lamp post'.*paint a mask"):
+        removal.select_removal(PICTURE, None, names="person, lamp post")
