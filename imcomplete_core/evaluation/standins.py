@@ -1,6 +1,7 @@
 """Stable Diffusion's architecture with random weights. It takes the real time to run, and paints only noise."""
 
 import string
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -15,15 +16,14 @@ SD15_VAE = {"block_out_channels": (128, 256, 512, 512), "layers_per_block": 2}
 NOISE_SCHEDULE = {"beta_start": 0.00085, "beta_end": 0.012, "beta_schedule": "scaled_linear"}
 
 
-def randomised(module: M, seed: int = 0) -> M:
-    """`module` with seeded weights that keep activations near unit size. One block of noise is used over and over."""
-    generator = torch.Generator().manual_seed(seed)
-    noise = torch.randn(2**21 + 1, generator=generator)
+def randomised(module: M) -> M:
+    """`module` with weights that follow from their names, cut from one block of noise and scaled by their fan-in."""
+    noise = torch.randn(2**21 + 1, generator=torch.Generator().manual_seed(0))
     for name, parameter in module.named_parameters():
         if parameter.ndim < 2:
             parameter.data.fill_(0 if name.endswith(("bias", "shift")) else 1)
             continue
-        first = int(torch.randint(2**20, (), generator=generator))
+        first = zlib.crc32(name.removeprefix("text_model.").encode()) % 2**20
         block = (noise[first : first + 2**20 + 1] * parameter[0].numel() ** -0.5).to(parameter)
         for piece in parameter.data.view(-1).split(len(block)):
             piece.copy_(block[: len(piece)])

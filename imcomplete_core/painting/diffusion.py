@@ -63,7 +63,7 @@ def paint_variations(
         notes.append(f"The painting was enlarged {enlarged:.1f} times. A larger size or model makes it sharper.")
     inpainter.encode([each.prompts for each in passes])
 
-    strengths = [1.0 if start is None else style.object_strength if each.room else style.strength for each in passes]
+    strengths = [1.0 if start is None else pass_strength(each, style) for each in passes]
     steps = [steps_at(inpainter.steps, strength) for strength in strengths]
     batches = [seeds[first : first + _BATCH] for first in range(0, len(seeds), _BATCH)]
     tally = _Tally(sum(steps) * len(batches), progress)
@@ -77,6 +77,11 @@ def paint_variations(
             painting.keep(each, job, hidden, inpainter.paint(job, tally.share(steps[index])))
         results += [Result(canvas.picture, canvas.changed, tuple(notes), plan) for canvas in painting.canvases]
     return results
+
+
+def pass_strength(step: Pass, style: Style) -> float:
+    """How far a pass may leave the draft that it starts from."""
+    return style.object_strength if step.room else style.strength
 
 
 class _Tally:
