@@ -18,6 +18,7 @@ from .sites import Site, fringe_width, sources, unread_area, with_fringe
 _SHARP_ZOOM = 1.25  # Up to this enlargement the network's own detail is enough.
 _FEATHER = 0.8  # Of the fringe: the width over which the painted area fades into its own label.
 _EDGE = 0.0004  # Of the longer side: the softness of a new outline.
+_SOFT_EDGES = 150  # In a smaller picture one more pixel would be over 1% of its side.
 
 
 @torch.no_grad()
@@ -58,11 +59,11 @@ def _blend_weight(edit: Edit, label: int, change: Region, view: Box) -> tuple[Re
     """
     solid, longest = with_fringe(edit, label, change), max(edit.size)
     feather = max(min(_FEATHER * fringe_width(edit.size), 0.01 * longest - fringe_width(edit.size) - 1), 0)
-    edge = max(_EDGE * longest, 0.3) if longest >= 150 else 0
     near = solid.box.padded(int(feather) + 2, edit.size).intersect(view)
     own = edit.inclusion(near) == label
     weight = np.clip(1 - distance_to(solid.on(near)) / (feather + 1), 0, 1) * own
-    beyond = np.clip(1 - distance_to(change.on(near)) / (edge + 1), 0, 1)
+    beyond = cv2.GaussianBlur(change.on(near).astype(np.float32), (0, 0), max(_EDGE * longest, 0.55)) / 0.6
+    beyond = np.where((beyond > 0.05) & (longest >= _SOFT_EDGES), beyond.clip(0, 1), 0)
     weight = np.where(own | edit.adjusted(near), weight, beyond)
     region = Region.of(weight > 0, near)
     return region, weight[region.box.within(near).slices]

@@ -1,0 +1,56 @@
+"""The reshape nodes, run in this process."""
+
+import numpy as np
+import pytest
+import torch
+from test_reshape import BLUE, RED, off_by, red_on_blue
+
+PICTURE, OLD, NEW = red_on_blue((240, 320))
+TEXTURED = np.clip(PICTURE / 255 + np.random.default_rng(0).normal(0, 0.03, PICTURE.shape), 0, 1)
+
+
+def tensor(*arrays):
+    return torch.from_numpy(np.stack(arrays)).float()
+
+
+def test_the_stages_give_what_the_one_node_gives(node):
+    image = tensor(TEXTURED)
+    whole = node("Reshape", image=image, old_outline=tensor(OLD), new_outline=tensor(NEW))
+    edit = node("EditOutline", image=image, old_outline=tensor(OLD), grow=tensor(NEW), shrink=tensor(OLD & ~NEW))
+    assert torch.equal(edit.inclusion, tensor(NEW)) and torch.equal(edit.adjusted, tensor(OLD ^ NEW))
+    staged = node("RenderContour", cues=node("CompleteCues", image=image, edit=edit.edit).cues)
+    assert torch.equal(staged.image, whole.image) and torch.equal(staged.changed, whole.changed)
+    assert torch.equal(node("PreviewEdit", image=image, edit=edit.edit).preview, whole.preview)
+    assert node("PlanFinish", image=image, edit=whole.edit).plan[0].hidden()[OLD ^ NEW].all()
+
+
+def test_wired_cues_are_completed_and_rendered(node):
+    image = tensor(PICTURE / 255)
+    edit = node("EditOutline", image=image, old_outline=tensor(OLD), new_outline=tensor(NEW)).edit
+    structure, depth = node("StructureImage", image=image, size=160).structure, node("EstimateDepth", image=image).depth
+    assert structure.shape == (1, 120, 160, 3) and depth.shape == image.shape
+    cues = node("CompleteCues", image=image, edit=edit, structure=structure, depth=depth)
+    assert np.allclose(cues.structure[0, 120, 230] * 255, RED, atol=25)
+    painted = node("RenderContour", cues=cues.cues).image[0].numpy() * 255
+    assert off_by(painted, NEW & ~OLD, RED) <= 2 and off_by(painted, OLD & ~NEW, BLUE) <= 2
+
+
+def test_one_picture_goes_with_each_outline_and_an_unpainted_one_changes_nothing(node):
+    image = tensor(TEXTURED)
+    result = node("Reshape", image=image, old_outline=tensor(OLD), new_outline=tensor(NEW, NEW & False))
+    assert result.changed[0].any() and torch.equal(result.image[1], image[0])
+    assert result.report.startswith("1: The two outlines are equal")
+
+
+def test_an_offset_moves_the_whole_outline(node):
+    painted = node("Reshape", image=tensor(PICTURE / 255), old_outline=tensor(OLD), offset=-10).image[0].numpy()
+    assert abs((painted[120, :, 0] > 0.5).sum() - (OLD[120].sum() - 20)) <= 1
+
+
+def test_no_object_and_another_pictures_edit_are_refused(node):
+    image = tensor(TEXTURED)
+    with pytest.raises(ValueError, match="old outline is empty"):
+        node("Reshape", image=image, old_outline=torch.zeros(1, 64, 64), offset=5)
+    edit = node("EditOutline", image=image, old_outline=tensor(OLD), offset=5).edit
+    with pytest.raises(ValueError, match=r"320x240.*100x100"):
+        node("CompleteCues", image=image[:, :100, :100], edit=edit)
