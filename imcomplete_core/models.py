@@ -1,6 +1,7 @@
 """Finding, loading and keeping the models that the stages use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -81,7 +82,7 @@ class Models:
         places = [folder / part for folder in self.folders for part in (name, Path(name).name)]
         source = next((str(place) for place in places if place.is_dir()), name)
         try:
-            with torch.random.fork_rng(devices=[]):
+            with torch.random.fork_rng(devices=[]), _quietly():
                 try:
                     return loader.from_pretrained(source, local_files_only=True, **options)
                 except OSError:
@@ -97,3 +98,16 @@ class Models:
     def release(self) -> None:
         """Forget every model; each loads again when it is next needed."""
         self._loaded.clear()
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without transformers' report on each load, which reads like a fault and is not one."""
+    from transformers.utils import logging
+
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)

@@ -1,5 +1,6 @@
 """The background completion network: a label map with a hole in, the stuff behind the hole out."""
 
+import itertools
 from dataclasses import dataclass
 
 import torch
@@ -13,7 +14,7 @@ from .residual import Residual, coordinates
 
 @dataclass(frozen=True)
 class BackgroundConfig:
-    """`widths` are the channels at `side` and after each of three halvings. `body` is "transformer" or "convolution"."""
+    """`widths` are the channels at `side` and after each of three halvings. `body` may be "convolution"."""
 
     side: int = 128
     widths: tuple[int, ...] = (16, 40, 72, 128)
@@ -32,7 +33,7 @@ class BackgroundNetwork(Network):
         widths, deepest = config.widths, config.widths[-1]
         self.embedding = nn.Embedding(LABEL_COUNT + 1, widths[0])  # The last row marks the hole.
         self.down = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(a, b, 4, 2, 1), nn.GELU()) for a, b in zip(widths, widths[1:], strict=False)
+            nn.Sequential(nn.Conv2d(a, b, 4, 2, 1), nn.GELU()) for a, b in itertools.pairwise(widths)
         )
         self.place = nn.Sequential(nn.Conv2d(2, deepest, 1), nn.GELU(), nn.Conv2d(deepest, deepest, 1))
         self.body = nn.Sequential(*(self._layer(config) for _ in range(config.layers)))

@@ -1,5 +1,6 @@
 """The silhouette generator: a BigGAN that draws one class's outline to fill a box."""
 
+import itertools
 from dataclasses import dataclass
 
 import torch
@@ -105,9 +106,7 @@ class SilhouetteGenerator(Network):
         self.latent = CHUNK * len(widths)
         self.condition = Condition(config.shared)
         self.stem = spectral_norm(nn.Linear(CHUNK, 16 * widths[0]))
-        self.blocks = nn.ModuleList(
-            _Block(a, b, CHUNK + config.shared) for a, b in zip(widths, widths[1:], strict=False)
-        )
+        self.blocks = nn.ModuleList(_Block(a, b, CHUNK + config.shared) for a, b in itertools.pairwise(widths))
         self.attention = SelfAttention(widths[-2])
         self.out = nn.Sequential(
             nn.BatchNorm2d(widths[-1], momentum=0.02), nn.ReLU(), nn.Conv2d(widths[-1], 1, 3, padding=1)

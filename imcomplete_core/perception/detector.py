@@ -1,5 +1,6 @@
 """Objects and their boxes, from DETR."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def _fold_norms(model: nn.Module) -> None:
     """Fold each frozen batch norm into the convolution before it, which saves a pass over memory."""
     for parent in list(model.modules()):
         children = list(parent.named_children())
-        for (_, conv), (name, norm) in zip(children, children[1:], strict=False):
+        for (_, conv), (name, norm) in itertools.pairwise(children):
             if isinstance(conv, nn.Conv2d) and hasattr(norm, "running_var"):
                 stats = [norm.get_buffer(key) for key in ("running_mean", "running_var", "weight", "bias")]
                 conv.weight, conv.bias = fuse_conv_bn_weights(conv.weight, conv.bias, *stats[:2], 1e-5, *stats[2:])

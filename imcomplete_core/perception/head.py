@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -24,7 +25,10 @@ def stuff_chances(head: SceneHead, grid: Tensor) -> np.ndarray:
 
 def stuff_labels(chances: np.ndarray, photo: np.ndarray, objects: np.ndarray) -> np.ndarray:
     """The stuff map of float RGB `photo`. It is unknown where an object seems to be, away from the found `objects`."""
-    stuff = chances[..., :-1] / np.maximum(chances[..., :-1].sum(-1, keepdims=True), 1e-9)
+    # A cell that is partly an object says little about the stuff behind it, and borrows from its neighbours.
+    stuff = chances[..., :-1] * (1 - chances[..., -1:]) ** 3
+    stuff = stuff + 0.7 * cv2.GaussianBlur(stuff, (0, 0), 1) + 0.02 * cv2.GaussianBlur(stuff, (0, 0), 3)
+    stuff /= np.maximum(stuff.sum(-1, keepdims=True), 1e-20)
     coarse = likeliest_stuff(stuff)
     present = np.unique(coarse)
     votes = stuff[..., present] + (coarse[..., None] == present) * np.float32(0.3)

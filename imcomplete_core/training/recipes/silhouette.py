@@ -1,5 +1,6 @@
 """Training the silhouette generator against a projection critic, with hinge loss and DiffAug."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ class _Critic(nn.Module):
     def __init__(self, config: SilhouetteConfig) -> None:
         super().__init__()
         widths = (1, *(width * 4 // 3 for width in config.widths[-2::-1]))
-        blocks = [spectrally_normed(_Down(a, b)) for a, b in zip(widths, widths[1:], strict=False)]
+        blocks = [spectrally_normed(_Down(a, b)) for a, b in itertools.pairwise(widths)]
         last = spectrally_normed(
             nn.Sequential(nn.LeakyReLU(0.1), nn.Conv2d(widths[-1], 2 * widths[-1], 3, 1, 1), nn.ReLU())
         )
