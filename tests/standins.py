@@ -69,6 +69,25 @@ def diffusers_pipeline(channels=9, large=False):
     )
 
 
+def diffusers_sd3():
+    """A micro SD 3 inpainting pipeline: a family without cross-attention layers."""
+    import diffusers
+
+    small = diffusers_pipeline(large=True)
+    shape = {"in_channels": 16, "out_channels": 16, "num_layers": 1, "attention_head_dim": 8, "num_attention_heads": 4}
+    shape |= {"joint_attention_dim": 2 * WIDTH, "caption_projection_dim": WIDTH, "pooled_projection_dim": 2 * WIDTH}
+    return diffusers.StableDiffusion3InpaintPipeline(
+        random_module(lambda: diffusers.SD3Transformer2DModel(**shape)),
+        diffusers.FlowMatchEulerDiscreteScheduler(),
+        random_module(
+            lambda: diffusers.AutoencoderKL.from_config(small.vae.config, latent_channels=16, shift_factor=0)
+        ),
+        *[small.text_encoder_2, small.tokenizer] * 2,
+        text_encoder_3=None,
+        tokenizer_3=None,
+    )
+
+
 def write_diffusers_folder(path):
     """A micro checkpoint for --checkpoint."""
     diffusers_pipeline().save_pretrained(path)

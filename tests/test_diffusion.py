@@ -46,7 +46,7 @@ def test_background_goes_first_and_the_object_last(grouping, expected):
 def test_each_segment_gets_its_own_paint(grouping):
     photo, plan = meadow((192, 256))
     photo[:] = 128
-    result = paint_diffusion(photo, plan, FlatInpainter(), Style(grouping=grouping))
+    result = paint_diffusion(photo, plan, FlatInpainter(256), Style(grouping=grouping))
     for segment in plan.holes[0].segments:
         inner = grow(segment.region.on(Box.of(plan.size)), -6)
         assert np.abs(result.picture[inner] / 255 - COLOURS[segment.prompt]).max() < 0.02
@@ -186,6 +186,21 @@ def test_a_darker_patch_in_a_flat_wall_is_removed():
     _, plan = meadow((512, 512), ("wall",))
     wall = np.full((512, 512, 3), 180, np.uint8)
     assert np.abs(paint_diffusion(wall, plan, Darker(512)).picture.astype(int) - 180).max() <= 2
+
+
+def test_enlarged_background_gets_the_photos_fine_texture():
+    class Smooth(FlatInpainter):
+        def paint(self, job, progress):
+            return job.pictures
+
+    _, plan = meadow((512, 512), ("wall",))
+    sand = np.random.default_rng(0).integers(100, 160, (512, 512, 3), np.uint8)
+    inner = grow(plan.hidden(), -8)
+    soft, sharp = (
+        paint_diffusion(sand, plan, Smooth(64), Style(detail=detail), start=sand) for detail in (False, True)
+    )
+    assert soft.picture[inner].std() < 3 and "enlarged" in soft.notes[0]
+    assert sharp.picture[inner].std() > 0.6 * sand.std() and not sharp.notes
 
 
 def test_a_family_without_regions_paints_in_turn_and_says_so():

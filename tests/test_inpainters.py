@@ -184,6 +184,12 @@ def test_comfyui_flux_paints_in_turn(comfy, fill):
     assert "in turn" in note and sum(evaluations) == 3 * 2 and inpainter.side == 1024
 
 
+def test_diffusers_sd3_paints_in_turn():
+    told, inpainter = [], DiffusersInpainter(standins.diffusers_sd3(), 2)
+    (note,) = paint_diffusion(*meadow(), inpainter, SMALL, progress=lambda *count: told.append(count)).notes
+    assert "in turn" in note and told[-1] == (6, 6)
+
+
 def test_comfyui_control_net_gets_the_map_of_each_crop(comfy):
     parts, control_net, hints = standins.comfy_checkpoint(), standins.comfy_control_net(), []
     control_net.control_model.register_forward_pre_hook(

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from ..geometry import Box, resize, with_area
 from ..models import Models
 from ..training.coco import read_instances, read_photo
 from .appearance import patchmatch
-from .bench_timing import race, read_cases, seconds, table
+from .bench_timing import Rounds, race, read_cases, seconds, table
 
 _HEADER = ["Job", "Photos", "Ours, s", "Peer, s", "Times faster"]
 _RUNS = 3
@@ -31,7 +31,7 @@ def planning(models: Models, options: argparse.Namespace) -> str:
 
     detector = transformers.pipeline("object-detection", "facebook/detr-resnet-50", device=models.device)
     cases = (case.load() for case in read_cases(options.data, options.limit))
-    rounds = (
+    rounds: Rounds = (
         [partial(pipeline.plan, photo, mask, models=models), partial(detector, Image.fromarray(photo))]
         for photo, mask in cases
     )
@@ -41,12 +41,12 @@ def planning(models: Models, options: argparse.Namespace) -> str:
 def builtin(models: Models, options: argparse.Namespace) -> str:
     """The peer fills the same pixels as we change: the object, or the part of it that is grown or shrunk."""
     objects = list(_objects(options.data, options.limit))
-    removals = (
+    removals: Rounds = (
         [partial(pipeline.remove, photo, mask, models=models), partial(patchmatch, photo, mask)]
         for photo, mask in objects
     )
 
-    def reshapes(growing: bool) -> Iterator[list[Callable[[], object]]]:
+    def reshapes(growing: bool) -> Rounds:
         for photo, mask in objects:
             cut = _three_quarters(mask)
             old, new = (cut, mask) if growing else (mask, cut)
@@ -77,7 +77,7 @@ def large(models: Models, options: argparse.Namespace) -> str:
 def sizes(models: Models, options: argparse.Namespace) -> str:
     """Seconds for each job, models loaded."""
     case = read_cases(options.data)[1]
-    rows = []
+    rows: list[list[object]] = []
     for megapixels in (0.3, 2, 24):
         photo, hole = case.load(megapixels)
         for name, mask in {"object": hole, **_awkward_masks(hole)}.items():

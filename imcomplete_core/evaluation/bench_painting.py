@@ -78,7 +78,7 @@ def compare(backend: Backend, models: Models, options: argparse.Namespace) -> st
     steps = options.steps or (STEPS if models.device.type == "cuda" else 2)
     groups = plans_by_segments(options.plans, options.data, models)
     counts = [count for count in sorted(groups) if count in (options.segments or groups)]
-    costs = []
+    costs: list[list[Cost]] = []
     for count in counts:
         path = groups[count][0]
         photo = read_photo(path.with_name(path.name.removesuffix(SUFFIX) + ".png")).picture

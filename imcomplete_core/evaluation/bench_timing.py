@@ -14,6 +14,8 @@ from ..geometry import resize, resize_mask, with_area
 from ..models import Models
 from ..training.coco import coco_root, read_annotations, read_photo
 
+Rounds = Iterable[Sequence[Callable[[], object]]]
+
 
 class Case(NamedTuple):
     """One of the evaluation holes, as files."""
@@ -48,7 +50,7 @@ def seconds(job: Callable[[], object]) -> float:
     return clock() - began
 
 
-def race(rounds: Iterable[Sequence[Callable[[], object]]]) -> np.ndarray:
+def race(rounds: Rounds) -> np.ndarray:
     """The seconds [rounds,contenders]. They take turns, so a busy machine slows all alike; the first round warms up."""
     times: list[list[float]] = []
     for contenders in rounds:

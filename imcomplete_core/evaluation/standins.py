@@ -30,7 +30,9 @@ def randomised(module: M) -> M:
     return module.eval().requires_grad_(False)
 
 
-def random_module(build: Callable[[], M], device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32) -> M:
+def random_module(
+    build: Callable[[], Any], device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32
+) -> Any:
     """What `build` makes, randomised, without the time that its own initialisation would take."""
     from accelerate import init_empty_weights
 

@@ -8,6 +8,7 @@ from ..masks import distance_to, grow, smooth_fill
 from ..pictures import paste, rgb
 from ..values import Region
 
+_STRIP = 128  # Rows that are mixed at a time: a large hole needs no large temporaries.
 _DRIFT_SIDE = 128
 _DRIFT_RING = 5
 _DRIFT_LIMIT = 0.15  # A difference up to this counts in full, and one of twice this not at all.
@@ -55,5 +56,7 @@ class Canvas:
             return
         weight = np.clip(1 - distance_to(region.on(near)) / (band + 1), 0, 1)
         full = resize(colours, view.size, cv2.INTER_CUBIC)
-        paste(self.picture, near, full[near.within(view).slices], weight)
+        for top in range(near.top, near.bottom, _STRIP):
+            strip = Box(near.left, top, near.right, min(top + _STRIP, near.bottom))
+            paste(self.picture, strip, full[strip.within(view).slices], weight[strip.within(near).slices])
         self.changed[near.slices] |= weight > 0

@@ -13,13 +13,14 @@ from ..masks import grow, smooth_fill
 from ..pictures import rgb
 from ..values import Plan, Progress, Region, Result, union
 from .blend import Canvas, band_width, remove_drift
+from .detail import add_detail
 from .inpainter import Inpainter, Job, steps_at
 from .passes import Pass, make_passes
 from .prompts import Style
 
 _BATCH = 4
 _MARGIN = 8  # One latent cell of picture is repainted around the background: the model's drift shows there.
-_SOFT = 2  # An enlargement that the user is told about.
+_SOFT = 1.5  # An enlargement that shows.
 _SEED_STRIDE = 0x9E3779B97F4A7C15  # Noise that is added to its own result again burns it, so each pass has its own.
 
 
@@ -59,7 +60,7 @@ def paint_variations(
     if not inpainter.regional and any(each.prompts.regions for each in passes):
         notes.append("This model family cannot confine prompts to regions, so each segment was painted in turn.")
         passes = make_passes(plan, dataclasses.replace(style, grouping="sequential"), side)
-    if (enlarged := max((each.view.width / each.size[1] for each in passes), default=0)) > _SOFT:
+    if (enlarged := max((each.enlargement for each in passes if each.room or not style.detail), default=0)) > _SOFT:
         notes.append(f"The painting was enlarged {enlarged:.1f} times. A larger size or model makes it sharper.")
     inpainter.encode([each.prompts for each in passes])
 
@@ -75,6 +76,8 @@ def paint_variations(
             pass_seeds = tuple((seed + index * _SEED_STRIDE) % 2**64 for seed in batch)
             job, hidden = painting.job(each, pass_seeds, strengths[index], shared=index == 0)
             painting.keep(each, job, hidden, inpainter.paint(job, tally.share(steps[index])))
+        if style.detail:
+            painting.sharpen(passes, batch)
         results += [Result(canvas.picture, canvas.changed, tuple(notes), plan) for canvas in painting.canvases]
     return results
 
@@ -158,6 +161,16 @@ class _Painting:
                 canvas.put(step.view, colours, region, _band(region, canvas))
         for region in step.keep:
             self._unpainted[region.box.slices] &= ~region.mask
+
+    def sharpen(self, passes: list[Pass], seeds: Sequence[int]) -> None:
+        """Add fine texture to each hole whose background was enlarged."""
+        painted_in = {segment: step for step in passes for part in step.parts for segment in part.segments}
+        for hole in self._plan.holes:
+            step = next((painted_in[segment] for segment in hole.segments if not segment.new), None)
+            if step and step.enlargement > _SOFT:
+                for canvas, seed in zip(self.canvases, seeds, strict=True):
+                    band = _band(hole.region, canvas)
+                    add_detail(canvas, self._background, hole, step.view, step.size, band, seed)
 
 
 def _band(region: Region, canvas: Canvas) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..classes import LAST_THING
+from ..classes import THING_IDS
 from ..geometry import Box, Size, window, with_area
 from ..masks import grow, nearest_fill
 from ..values import HolePlan, Plan, Region, Segment, union
@@ -46,6 +46,10 @@ class Pass:
     prompts: Prompts
     keep: tuple[Region, ...]
     room: Region | None
+
+    @property
+    def enlargement(self) -> float:
+        return self.view.width / self.size[1]
 
     def sized(self, regions: Sequence[Region]) -> np.ndarray:
         """The regions as one boolean mask at the working size."""
@@ -134,7 +138,7 @@ def _background_parts(holes: list[HolePlan], plan: Plan, style: Style, view: Box
     areas = {words: sum(segment.region.area for segment in segments) for words, segments in alike.items()}
     least = min(_SLIVER * view.area / side**2, max(areas.values(), default=0))
     kept = [words for words in alike if areas[words] >= least]
-    kept.sort(key=lambda words: (alike[words][0].category <= LAST_THING, -areas[words]))
+    kept.sort(key=lambda words: (alike[words][0].category in THING_IDS, -areas[words]))
     if len(kept) < len(alike):
         parts = [Part(words, tuple(alike[words])) for words in kept]
         solid = _pass(view, side // 4, parts, [], None, style)
@@ -149,5 +153,5 @@ def _room(hole: HolePlan, new: Segment, frame: Size) -> Region:
     """The silhouette grown within its hole, but not over the visible objects that are continued there."""
     reach = math.ceil(max(new.region.box.size) * _ROOM)
     view = new.region.box.padded(reach, frame)
-    others = [each.region for each in hole.segments if each.category <= LAST_THING and not each.new]
+    others = [each.region for each in hole.segments if each.category in THING_IDS and not each.new]
     return Region.of(grow(new.region.on(view), reach) & hole.region.on(view) & ~union(others, view), view)

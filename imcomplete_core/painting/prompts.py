@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..classes import BY_NAME, LAST_THING
+from ..classes import BY_NAME, THING_IDS
 from ..errors import ImCompleteError
 from ..values import HolePlan, Plan, Segment
 from .inpainter import Prompts, Wording
@@ -19,7 +19,8 @@ class Style:
 
     `text` and `negative` are added to every prompt. The strengths, of the background and of a new object, say how
     far a pass may leave its starting picture; without one they are 1. A crop is `context` times as large as what
-    it paints, and is resized to about `size` squared pixels; 0 is the model's own size.
+    it paints, and is resized to about `size` squared pixels; 0 is the model's own size. With `detail`, background
+    that had to be enlarged gets the photo's fine texture.
     """
 
     text: str = ""
@@ -29,6 +30,7 @@ class Style:
     object_strength: float = 0.9
     context: float = 1.6
     size: int = 0
+    detail: bool = True
 
     def __post_init__(self) -> None:
         if self.grouping not in GROUPINGS:
@@ -48,7 +50,7 @@ def wording(segment: Segment, hole: HolePlan, plan: Plan, style: Style) -> Wordi
     avoid it, and the new object too. Nothing is told to avoid what its own prompt names.
     """
     unwanted = list(plan.avoid)
-    if segment.category > LAST_THING:
+    if segment.category not in THING_IDS:
         unwanted += [name for name, probability in hole.candidates[:1] if probability >= _LIKELY]
         unwanted += [hole.new_object.prompt] if hole.new_object else []
     own = _words(segment.prompt)

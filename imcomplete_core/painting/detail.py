@@ -1,0 +1,41 @@
+"""Giving an enlarged painting the photo's own fine texture, which the model's working size cannot hold."""
+
+import cv2
+import numpy as np
+
+from ..geometry import Box, Size, resize, with_area
+from ..values import HolePlan, Plan, Region
+from .blend import Canvas
+from .patches import copy_patches
+
+_CUT_OFF = 0.5  # The blur, in working pixels, that stands for the enlargement.
+_MOST_GAIN = 1.3
+_GRAIN = 0.003  # Roughness under this is a camera's noise, which even a smooth painting should get.
+
+
+def add_detail(canvas: Canvas, plan: Plan, hole: HolePlan, view: Box, size: Size, band: int, seed: int) -> None:
+    """Add to the hole's background, painted as `view` at `size`, what is finer than one of those pixels.
+
+    The detail comes from patches of the photo that look alike. It is weakened where the painting is smoother than
+    they are, so that their edges do not show through.
+    """
+    region = Region(hole.region.box.within(view), hole.region.mask)
+    patched, labels = Canvas(canvas.picture[view.slices]), plan.labels(view, size)
+    guide, painted = canvas.crop(view, size), canvas.changed[view.slices]
+    copy_patches(patched, Box.of(view.size), region, guide, labels, painted, seed=seed, band=band)
+
+    near, scale = hole.region.box.padded(band, plan.size).intersect(view), view.width / size[1]
+    soft, fine = canvas.crop(near), patched.crop(near.within(view))
+    small = with_area(near.size, near.area / scale**2)
+    gain = np.minimum(_roughness(resize(soft, small)) / _roughness(resize(fine, small)), _MOST_GAIN)
+    gain = resize(gain, near.size)
+    if hole.new_object:
+        gain[hole.new_object.region.on(near)] = 0
+    fine -= cv2.GaussianBlur(fine, (0, 0), _CUT_OFF * scale)
+    fine *= gain[..., None]
+    canvas.put(near, np.add(soft, fine, out=soft), hole.region, band)
+
+
+def _roughness(colours: np.ndarray) -> np.ndarray:
+    """The local strength [h,w] of the finest detail that `colours` hold; never 0."""
+    return cv2.GaussianBlur(np.abs(colours - cv2.GaussianBlur(colours, (0, 0), 1)).mean(2), (0, 0), 1) + _GRAIN
