@@ -17,6 +17,10 @@ folder_paths.add_model_folder_path(FOLDER, str(Path(folder_paths.models_dir) / F
 _in_use: "weakref.WeakValueDictionary[ModelChoice, ComfyModels]" = weakref.WeakValueDictionary()
 
 
+class ImCompleteModel(nn.ModuleDict):
+    """Holds a model for ComfyUI, which assigns to `device`: that is read-only on transformers' models."""
+
+
 class ComfyModels(Models):
     """ComfyUI chooses the device, and moves each model to it and off it."""
 
@@ -27,8 +31,7 @@ class ComfyModels(Models):
 
     def place(self, module: nn.Module) -> None:
         if module not in self._patchers:
-            # ComfyUI assigns to `device`, which is read-only on transformers' models.
-            holder = nn.ModuleDict({"imcomplete": module})
+            holder = ImCompleteModel({"model": module})
             self._patchers[module] = ModelPatcher(holder, self.device, comfy.model_management.unet_offload_device())
         comfy.model_management.throw_exception_if_processing_interrupted()
         comfy.model_management.load_models_gpu(list(self._patchers.values()), force_full_load=True)

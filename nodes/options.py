@@ -146,6 +146,9 @@ def checkpoint_inputs(optional: bool) -> list[io.Input]:
             tooltip="The crop's working size; 0 is the model's own.",
             **RARE,
         ),
+        io.Boolean.Input(
+            "detail", default=_STYLE.detail, tooltip="Give enlarged background the photo's own fine texture.", **RARE
+        ),
         io.Float.Input(
             "control_strength", default=1.0, min=0.0, max=10.0, step=0.05, tooltip="The ControlNet's weight.", **RARE
         ),
@@ -165,5 +168,5 @@ def painter_from(values: dict[str, Any]) -> Painter:
     sampling = given("steps", "cfg", "sampler", "scheduler", "control_net", "control_strength")
     inpainter = ComfyInpainter(values.get("model"), values.get("clip"), values.get("vae"), **sampling)
     renamed = {"text": "style", "strength": "denoise", "object_strength": "object_denoise"}
-    style = Style(**given("negative", "grouping", "context", "size", **renamed))
+    style = Style(**given("negative", "grouping", "context", "size", "detail", **renamed))
     return Painter(inpainter, style, **checks)

@@ -18,10 +18,22 @@ def browsing(server, size=(1600, 900)):
         page.set_default_timeout(180_000)
         page.route(lambda url: not url.startswith(server.url), lambda route: route.abort())
         page.goto(server.url)
-        page.wait_for_function("window.app?.graph && window.LiteGraph?.registered_node_types?.ImCompleteComplete")
+        page.wait_for_function(
+            "() => Boolean(window.app?.graph && window.LiteGraph?.registered_node_types?.ImCompleteComplete)"
+        )
         page.get_by_test_id("queue-button").wait_for()
         yield page
         browser.close()
+
+
+def open_template(page, name):
+    page.get_by_role("button", name="Templates").first.click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_text("ImComplete", exact=True).first.click()
+    dialog.get_by_text(name, exact=True).first.click()
+    dialog.wait_for(state="hidden")
+    opened = "name => app.extensionManager.workflow.activeWorkflow?.filename == name && !app.configuringGraph"
+    page.wait_for_function(opened, arg=name)
 
 
 def run(page, server):

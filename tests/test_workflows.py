@@ -1,0 +1,150 @@
+"""Every example workflow on a real ComfyUI: through its API, comfy-cli, and the browser."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from browser import CHROMIUM, browsing, open_template, run
+from host import COMFY_CLI, ROOT
+from PIL import Image
+
+from imcomplete_core.files import write_photo
+from imcomplete_core.samples import read_sample
+
+WORKFLOWS = ROOT / "workflows"
+NAMES = sorted(path.stem for path in WORKFLOWS.glob("*.json"))
+QUICK = {"steps": 1, "size": 64}
+
+
+def graph_of(name, **changes):
+    """An API-format workflow, with `changes` made on every node that has such an input."""
+    graph = json.loads((WORKFLOWS / "api" / f"{name}.json").read_bytes())
+    for node in graph.values():
+        if "steps" in node["inputs"] or node["class_type"].startswith("ImComplete"):
+            node["inputs"] |= {key: value for key, value in changes.items() if key in node["inputs"]}
+    return graph
+
+
+def key_of(graph, kind):
+    return next(key for key, node in graph.items() if node["class_type"] == kind)
+
+
+def listen(server, graph, on_event=lambda event: None):
+    """Queue a graph, and collect what the server tells its client until the job ends."""
+    import aiohttp
+
+    async def collect():
+        events = []
+        async with aiohttp.ClientSession() as session, session.ws_connect(f"{server.url}/ws?clientId=test") as socket:
+            server.request("/prompt", {"prompt": graph, "client_id": "test"})
+            async for message in socket:
+                events.append({"type": "preview"} if isinstance(message.data, bytes) else message.json())
+                on_event(events[-1])
+                if events[-1]["type"] in ("execution_success", "execution_error", "execution_interrupted"):
+                    return events
+
+    return asyncio.run(collect())
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_workflow_saves_a_changed_picture(server, name):
+    graph = graph_of(name, **QUICK)
+    saved = server.pictures(server.run(graph)[key_of(graph, "SaveImage")])
+    sample = np.asarray(Image.open(server.base / "input" / graph["1"]["inputs"]["image"]).convert("RGB"))
+    assert len(saved) == (4 if name == "fill-a-gap" else 1)
+    if name != "use-your-own-sampler":
+        assert (np.abs(saved[0][:, -sample.shape[1] :].astype(int) - sample) > 24).any(2).mean() < 0.5
+    assert saved[0].shape != sample.shape or (np.abs(saved[0].astype(int) - sample) > 24).any(2).mean() > 0.003
+    assert Image.open(WORKFLOWS / f"{name}.jpg").size == (400, 400)
+
+
+def test_the_workflows_show_every_main_node(server):
+    ours = {kind for kind in server.request("/object_info") if kind.startswith("ImComplete")}
+    used = {node["class_type"] for name in NAMES for node in graph_of(name).values()}
+    assert {kind.removeprefix("ImComplete") for kind in ours - used} == {"EditPrompts", "LoadModels", "LoadPlan"}
+
+
+def test_a_lora_changes_the_prop_and_the_cut_out_has_its_alpha(server):
+    graph = graph_of("place-a-prop", **QUICK, check=False)
+    plain = server.pictures(server.run(graph)["11"])[0]
+    lora = {"model": ["9", 0], "clip": ["9", 1], "lora_name": "style.safetensors"}
+    graph["13"] = {"class_type": "LoraLoader", "inputs": {**lora, "strength_model": 1, "strength_clip": 1}}
+    graph["10"]["inputs"] |= {"model": ["13", 0], "clip": ["13", 1]}
+    outputs = server.run(graph)
+    (picture,), (cut_out,) = server.pictures(outputs["11"]), server.pictures(outputs["17"])
+    assert not np.array_equal(picture, plain) and np.array_equal(cut_out[..., :3], picture)
+    assert 0 < (cut_out[..., 3] > 127).sum() < read_sample("lake")[1].sum()
+
+
+def test_a_new_paint_seed_reruns_only_the_painter_with_progress_and_previews(server):
+    graph = graph_of("complete-stage-by-stage", steps=2, size=64, check=False)
+    server.run(graph)
+    graph["10"]["inputs"]["seed"] = 7
+    events = listen(server, graph)
+    assert {event["data"]["node"] for event in events if event["type"] == "executing"} == {"10", "11"}
+    assert {"progress", "preview", "execution_success"} <= {event["type"] for event in events}
+
+
+def test_cancel_stops_the_sampling(server):
+    def cancel(event):
+        if event["type"] == "preview":
+            server.request("/interrupt", {})
+
+    events = listen(server, graph_of("complete", steps=500, size=128), cancel)
+    assert events[-1]["type"] == "execution_interrupted"
+    assert sum(event["type"] == "preview" for event in events) <= 3
+
+
+def test_models_load_once_and_free_memory_releases_them(server):
+    def loads():
+        return server.log.count("Loading weights:   0%")
+
+    def remove(seed):
+        server.run(graph_of("remove", seed=seed, check=False))
+        return loads()
+
+    kept = remove(1)  # DETR and DINOv2 each log one line as they load.
+    assert remove(2) == kept
+    server.request("/free", {"free_memory": True})
+    assert remove(3) == kept + 2 and "memory leak" not in server.log
+
+
+def test_comfy_run(server):
+    command = [Path(sys.executable).with_name("comfy"), "--skip-prompt", "run", "--wait", "--no-notify"]
+    command += ["--workflow", WORKFLOWS / "api/remove.json", "--where", "local"]
+    command += ["--host", "127.0.0.1", "--port", str(server.port), "--timeout", "600"]
+    before = set(server.request("/history"))
+    subprocess.run(command, check=True, env=os.environ | COMFY_CLI | {"HOME": str(server.base)})
+    (entry,) = (entry for job, entry in server.request("/history").items() if job not in before)
+    assert server.pictures(entry["outputs"]["3"])[0].shape == (512, 768, 3)
+
+
+def test_the_folder_script_cleans_skips_and_goes_on(server, tmp_path):
+    for name in ("photographer", "coffee"):
+        write_photo(tmp_path / "in" / f"{name} é.png", read_sample(name)[0])
+    (tmp_path / "in/broken.jpg").write_bytes(b"not a picture")
+    command = [sys.executable, WORKFLOWS / "api/clean_folder.py", "in", "out", "--server", server.url]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"no_proxy": "*"})
+    assert done.returncode == 1 and "broken.jpg failed" in done.stderr and "person is gone" in done.stdout
+    for name, untouched in (("coffee", True), ("photographer", False)):
+        assert np.array_equal(Image.open(tmp_path / "out" / f"{name} é.png"), read_sample(name)[0]) == untouched
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
+def test_the_templates_open_match_their_api_files_and_run_in_the_browser(server):
+    with browsing(server) as page:
+        for name in NAMES:
+            open_template(page, name)
+            assert page.evaluate("async () => (await app.graphToPrompt()).output") == graph_of(name)
+            assert page.evaluate("app.graph.groups.length && app.graph.nodes.some(n => n.type == 'MarkdownNote')")
+            quicken = "q => app.graph.nodes.flatMap(n => n.widgets ?? []).forEach(w => w.value = q[w.name] ?? w.value)"
+            page.evaluate(quicken, QUICK | {"check": False, "retries": 0})
+            assert run(page, server)["status"]["status_str"] == "success", name
+            assert not page.evaluate("app.graph.nodes.some(n => n.has_errors)")
+            if name == "fill-a-gap":
+                page.locator(".imcomplete-report", has_text="Guesses:").first.wait_for()
