@@ -112,10 +112,10 @@ class LoadModels(Node):
     @classmethod
     def execute(cls, weights: str, segmenter: str, depth: str, models: Models | None = None) -> io.NodeOutput:
         choice = models.choice if models else ModelChoice()
-        for field, name in {"segmenter": segmenter.strip(), "depth": depth.strip()}.items():
-            if not _MODEL_NAME.fullmatch(name):
+        for name in (segmenter, depth):
+            if not _MODEL_NAME.fullmatch(name.strip()):
                 raise ImCompleteError(f"{name!r} is not a hub name or the name of a folder in models/{FOLDER}.")
-            choice = replace(choice, **{field: name or getattr(choice, field)})
+        choice = replace(choice, segmenter=segmenter.strip() or choice.segmenter, depth=depth.strip() or choice.depth)
         if weights != _SHIPPED:
             path = Path(folder_paths.get_full_path_or_raise(FOLDER, weights))
             choice = replace(choice, weights=(*choice.weights, path))

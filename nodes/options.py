@@ -162,7 +162,7 @@ def painter_from(values: dict[str, Any]) -> Painter:
         fields = dict(zip(names, names, strict=True)) | renamed
         return {field: values[name] for field, name in fields.items() if values.get(name) is not None}
 
-    checks = {"check": True} | given("generator", "check", "retries")
+    checks: dict[str, Any] = {"check": True} | given("generator", "check", "retries")
     if not given("model", "clip", "vae", "control_net"):
         return Painter(**checks)
     sampling = given("steps", "cfg", "sampler", "scheduler", "control_net", "control_strength")

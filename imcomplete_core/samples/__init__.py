@@ -12,4 +12,4 @@ FOLDER = Path(__file__).parent
 def read_sample(name: str) -> tuple[np.ndarray, np.ndarray]:
     """A sample's RGB pixels and its mask."""
     pixels = read_photo(FOLDER / f"imcomplete-{name}.webp").picture
-    return np.ascontiguousarray(pixels[..., :3]), (pixels[..., 3:] < 128).any(axis=2)
+    return np.ascontiguousarray(pixels[..., :3]), pixels[..., 3:].min(axis=2, initial=255) < 128
