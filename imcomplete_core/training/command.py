@@ -65,10 +65,12 @@ def run(options: argparse.Namespace) -> int:
     settings = {key: changes.pop(key, default) for key, default in recipe_type.settings.items()}
     config = _changed(config, changes)
 
-    precision = os.environ.get("ACCELERATE_MIXED_PRECISION", "no" if Models().fast_dtype == torch.float32 else "bf16")
+    machine = Models()
+    precision = os.environ.get("ACCELERATE_MIXED_PRECISION", "no" if machine.fast_dtype == torch.float32 else "bf16")
     if precision == "fp16":
         raise ImCompleteError("Train in bf16 or full precision: pass --mixed_precision bf16 or no to accelerate.")
-    accelerator = Accelerator(mixed_precision=precision, kwargs_handlers=[AutocastKwargs(cache_enabled=False)])
+    uncached = AutocastKwargs(cache_enabled=False)  # A CUDA graph cannot hold cached casts.
+    accelerator = Accelerator(mixed_precision=precision, cpu=machine.device.type == "cpu", kwargs_handlers=[uncached])
     torch.backends.cudnn.benchmark = True
     torch.manual_seed(options.seed)
     with accelerator.main_process_first():

@@ -131,7 +131,8 @@ def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> Path:
             trainer.load_state_dict(torch.load(checkpoint, accelerator.device, weights_only=True))
         except RuntimeError as error:
             raise ImCompleteError(f"{checkpoint} is from another network or size. Choose another --out.") from error
-        accelerator.print(f"Resuming {run.name} at step {trainer.steps}.")
+        processes = f" in {accelerator.num_processes} processes" if accelerator.num_processes > 1 else ""
+        accelerator.print(f"Resuming {run.name} at step {trainer.steps}{processes}.")
     if run.compiled:
         recipe.network.compile()
     torch.manual_seed(hash((run.seed, accelerator.process_index, trainer.steps)))

@@ -1,0 +1,101 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from toy_coco import BALL, BUS, write_toy_data
+
+from imcomplete_core.cli.main import main
+from imcomplete_core.networks.missing import Layout
+from imcomplete_core.training.bank import load_bank
+from imcomplete_core.training.command import RECIPES
+from imcomplete_core.training.recipe import Source
+from imcomplete_core.training.recipes.missing import _detected
+from imcomplete_core.weights import read_metadata
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def arguments(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    data = write_toy_data(folder / "data")
+    return ["--data", str(data), "--cache", str(folder / "cache"), "--preset", "tiny", "--batch", "2"]
+
+
+def log(folder):
+    return [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("network", RECIPES)
+def test_every_recipe_trains_resumes_and_exports(network, arguments, tmp_path):
+    for steps in ("1", "2"):
+        assert main(["train", network, *arguments, "--out", str(tmp_path), "--steps", steps, "--checks", "1"]) == 0
+    assert [line["step"] for line in log(tmp_path)] == [1, 2]
+    assert all(tensor.isfinite().all() for tensor in load_file(tmp_path / f"{network}.safetensors").values())
+
+
+@pytest.mark.parametrize("positions", ["both", "abs4c", "rel4c", "abs2c", "rel2c", "learnable", "none"])
+def test_the_guess_learns_that_a_ball_goes_with_a_bus(positions, arguments, tmp_path):
+    options = ["--set", f"positions={positions}", "--set", "looks=0", "--batch", "32", "--rate", "0.03"]
+    assert main(["train", "missing", *arguments, *options, "--out", str(tmp_path), "--steps", "60"]) == 0
+    assert log(tmp_path)[-1]["first"] == 1
+
+
+def test_the_bank_labels_objects_that_have_only_a_box(arguments):
+    bank = load_bank(Source(Path(arguments[1]), Path(arguments[3]), torch.device("cpu")))
+    assert sorted(bank.objects.category.tolist()) == [BUS] * 4 + [BALL] * 4
+    buses = bank.objects.pick((bank.objects.category == BUS).nonzero()[:, 0])
+    crops = bank.crop(buses.photo, (buses.box[:, :2] + buses.box[:, 2:]) / 2, torch.full((4,), 16.0), 8)
+    assert (crops.labels == BUS).all() and (crops.instances == buses.number[:, None, None]).all()
+    assert crops.photo[:, 0].min() > 0.6 > 0.3 > crops.photo[:, 1].max()
+
+
+def test_training_never_sees_an_object_inside_the_hole():
+    torch.manual_seed(0)
+    boxes = torch.tensor([[0.4, 0.4, 0.6, 0.6], [0.0, 0.0, 0.25, 0.9]]).expand(500, 2, 4)
+    hole = torch.tensor([0.3, 0.3, 0.7, 0.7]).expand(500, 4)
+    seen = _detected(Layout(torch.full((500, 2), BUS), boxes, hole, torch.zeros(500))).categories > 0
+    assert not seen[:, 0].any()
+    assert 0.8 < seen[:, 1].float().mean() < 1
+
+
+def test_mistaken_options_are_named(arguments, tmp_path, capsys):
+    assert main(["train", "depth", *arguments, "--set", "height=3"]) == 1
+    assert main(["train", "silhouette", "--cache", str(tmp_path)]) == 1
+    assert main(["train", "silhouette", "--cache", str(tmp_path), "--data", str(tmp_path)]) == 1
+    errors = capsys.readouterr().err
+    assert "no field height" in errors and "--data" in errors and "not a COCO-layout folder" in errors
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="process groups and the loopback's name")
+def test_two_processes_resume_after_being_killed(arguments, tmp_path):
+    import psutil
+
+    def launch(steps, checks):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        command = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
+        command += ["--main_process_ip", "127.0.0.1", "--main_process_port", str(port), "-m", "imcomplete_core"]
+        command += ["train", "silhouette", *arguments, "--out", str(tmp_path), "--steps", steps, "--checks", checks]
+        environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": str(ROOT)}
+        return subprocess.Popen(command, env=environment, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+
+    first, deadline = launch("3000", "1000"), time.monotonic() + 300
+    while not (tmp_path / "checkpoint.pt").exists() and first.poll() is None and time.monotonic() < deadline:
+        time.sleep(0.1)
+    for process in [psutil.Process(first.pid), *psutil.Process(first.pid).children(recursive=True)]:
+        process.kill()
+    first.communicate()
+    reached = torch.load(tmp_path / "checkpoint.pt")["_extra_state"][0]
+    second = launch(str(reached + 3), "1")
+    output = second.communicate(timeout=300)[0]
+    assert second.returncode == 0
+    assert output.count(f"Resuming silhouette at step {reached} in 2 processes") == 1
+    assert read_metadata(tmp_path / "silhouette.safetensors")["steps"] == str(reached + 3)
