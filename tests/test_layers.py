@@ -6,7 +6,7 @@ import pytest
 from host import ROOT
 
 LAYERS = [
-    "errors geometry classes saving values masks pictures inputs files samples",
+    "errors geometry classes lexicon saving values masks pictures inputs files samples",
     "networks",
     "weights models",
     "perception",
