@@ -13,7 +13,7 @@ from PIL import Image, ImageCms, ImageFile, ImageOps
 
 from .errors import ImCompleteError
 from .inputs import as_picture, check_size
-from .pictures import colour_channels, white
+from .pictures import white
 from .saving import replacing
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".avif"})
@@ -38,26 +38,13 @@ def read_photo(path: Path) -> Photo:
         if image.mode in ("RGB", "RGBA") and any(";16" in str(tile[3]) for tile in image.tile):
             return Photo(_deep_colour(path, image.mode == "RGBA"), profile)
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I"):
-            return Photo(as_picture(np.asarray(image).astype(np.uint16)), profile)
         if image.mode == "CMYK" and profile:
             converted = ImageCms.profileToProfile(
                 image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
             )
             return Photo(as_picture(converted))
-        mode = "RGBA" if image.has_transparency_data else {"1": "L", "L": "L", "F": "F"}.get(image.mode, "RGB")
-        if image.mode == "LA":
-            profile = None  # A grey profile does not describe RGBA.
-        return Photo(as_picture(image if image.mode == mode else image.convert(mode)), profile)
-
-
-def read_mask(path: Path) -> np.ndarray:
-    """A mask file's brightness [H,W]. Transparent pixels count as black."""
-    picture = read_photo(path).picture
-    levels = picture[..., 0]
-    for channel in range(1, colour_channels(picture)):
-        levels = np.maximum(levels, picture[..., channel])
-    return np.minimum(levels, picture[..., 3]) if picture.shape[2] == 4 else levels
+        # A grey profile does not describe the RGBA that grey with alpha becomes.
+        return Photo(as_picture(image), None if image.mode == "LA" else profile)
 
 
 def write_photo(path: Path, picture: np.ndarray, profile: bytes | None = None) -> None:

@@ -1,15 +1,17 @@
 """The one place where a user's pictures, masks and batches are checked and put in the form that the stages take."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from .errors import ImCompleteError
 from .geometry import Box, Size, at_most, resize, resize_mask
 from .masks import components, distance_to, grow
-from .pictures import white
+from .pictures import colour_channels, white
 from .values import MAP_SIDE, Region, union
 
 MOST_PIXELS = 200_000_000
@@ -33,8 +35,8 @@ def describe(size: tuple[int, ...]) -> str:
 
 
 def as_picture(values: Any) -> np.ndarray:
-    """[H,W] or [H,W,C] values as a picture: [H,W,1 to 4] of uint8, uint16, or float32 in 0..1."""
-    picture = np.asarray(values)
+    """A PIL image, or [H,W] or [H,W,C] values, as a picture: [H,W,1 to 4] of uint8, uint16, or float32 in 0..1."""
+    picture = _array(values)
     if picture.ndim == 2:
         picture = picture[..., None]
     if picture.ndim != 3 or not 1 <= picture.shape[2] <= 4:
@@ -44,20 +46,20 @@ def as_picture(values: Any) -> np.ndarray:
 
 
 def as_mask(values: Any, size: tuple[int, ...], name: str = "mask") -> np.ndarray:
-    """[H,W] values as a boolean mask of a picture of `size`: set where they are over half of their highest.
+    """A picture or [H,W] values as a boolean mask of a picture of `size`: set where over half of their brightest.
 
     None and a mask of any size with nothing painted are empty. Another size with the picture's shape is scaled.
     """
     frame = (size[0], size[1])
-    levels = np.asarray(() if values is None else values)
+    levels = _array(() if values is None else values)
     if levels.dtype.kind in "bi":
         levels = (levels > 0).view(np.uint8) * np.uint8(255)
     levels = _levels(levels, name)
+    if levels.ndim == 3 and 1 <= levels.shape[2] <= 4:
+        levels = _brightness(levels)
     peak = levels.max(initial=0)
     if peak < _FAINTEST * white(levels):
         return np.zeros(frame, bool)
-    if levels.ndim == 3 and levels.shape[2] == 1:
-        levels = levels[..., 0]
     if levels.ndim != 2:
         raise ImCompleteError(f"A mask is [height, width], but the {name} is {list(levels.shape)}.")
     if abs(levels.shape[0] * frame[1] - levels.shape[1] * frame[0]) > max(*frame, *levels.shape):
@@ -102,6 +104,21 @@ def parse_prompts(text: str) -> dict[str, str]:
             raise ImCompleteError(f"Write each prompt as 'segment: words', such as 'sky: stormy sky', not '{line}'.")
         prompts[name] = prompt
     return prompts
+
+
+def _array(values: Any) -> np.ndarray:
+    if not isinstance(values, Image.Image):
+        return np.asarray(values)
+    if values.mode.startswith("I"):
+        return np.asarray(values).astype(np.uint16)
+    mode = "RGBA" if values.has_transparency_data else {"1": "L", "L": "L", "F": "F"}.get(values.mode, "RGB")
+    return np.asarray(values if values.mode == mode else values.convert(mode))
+
+
+def _brightness(picture: np.ndarray) -> np.ndarray:
+    """The brightest channel, with transparent pixels black."""
+    planes, colours = np.moveaxis(picture, 2, 0), colour_channels(picture)
+    return reduce(np.minimum, planes[colours:], reduce(np.maximum, planes[:colours]))
 
 
 def _levels(array: np.ndarray, name: str) -> np.ndarray:

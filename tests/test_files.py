@@ -6,7 +6,8 @@ import pytest
 from PIL import Image, ImageCms
 
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.files import read_mask, read_photo, write_photo
+from imcomplete_core.files import read_photo, write_photo
+from imcomplete_core.inputs import as_mask
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8).repeat(16, 0).repeat(16, 1)
 ALPHA = np.linspace(0, 255, 48 * 64).astype(np.uint8).reshape(48, 64)
@@ -57,12 +58,12 @@ def test_alpha_and_profile_are_kept(tmp_path, suffix):
 @pytest.mark.parametrize("mode", ["1", "L", "P", "LA", "RGB", "RGBA"])
 def test_white_marks_a_mask_in_any_mode(tmp_path, mode):
     Image.fromarray(ALPHA > 99).convert(mode).save(tmp_path / "mask.png")
-    assert np.array_equal(read_mask(tmp_path / "mask.png") > 127, ALPHA > 99)
+    assert np.array_equal(as_mask(read_photo(tmp_path / "mask.png").picture, ALPHA.shape), ALPHA > 99)
 
 
 def test_white_strokes_on_a_transparent_layer_are_a_mask(tmp_path):
     Image.fromarray(np.dstack([np.full_like(PIXELS, 255), ALPHA])).save(tmp_path / "layer.png")
-    assert np.array_equal(read_mask(tmp_path / "layer.png"), ALPHA)
+    assert np.array_equal(as_mask(Image.open(tmp_path / "layer.png"), ALPHA.shape), ALPHA > 127)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])

@@ -13,7 +13,7 @@ from PIL import Image
 
 from .. import pipeline, samples
 from ..errors import ImCompleteError
-from ..files import read_mask, read_photo, write_photo
+from ..files import read_photo, write_photo
 from ..inputs import EMPTY_MASK, parse_prompts
 from ..models import ModelChoice, Models
 from ..painting.diffusers_inpainter import load_inpainter
@@ -89,7 +89,7 @@ class Job:
     def remove(self, task: Task) -> None:
         paths, names = self._variations(task), self.options.names
         picture, profile = read_photo(task.file("image"))
-        shadow = self._mask(task, "shadow") if task.sources.get("shadow") else None
+        shadow = self._mask(task, "shadow")
         tools: dict[str, Any] = {"painter": self.painter, "models": self.models}
         mask = self._mask(task, "mask")
         plan = pipeline.plan_to_remove(picture, mask, names=names, shadow=shadow, grow=self.options.grow, **tools)
@@ -123,7 +123,7 @@ class Job:
 
     def _planning(self, task: Task) -> dict[str, Any]:
         given = {key: getattr(self.options, key) for key in ("seed", "rank", "grow")}
-        silhouette = self._mask(task, "silhouette") if task.sources.get("silhouette") else None
+        silhouette = self._mask(task, "silhouette")
         name = self.options.object
         return {**given, "name": name, "silhouette": silhouette, "prompts": self.prompts, "models": self.models}
 
@@ -134,7 +134,10 @@ class Job:
 
     @staticmethod
     def _mask(task: Task, argument: str) -> np.ndarray | None:
-        return read_mask(task.file(argument)) if argument in task.sources else None
+        """The argument's mask. A folder of shadows or silhouettes need not have one for every picture."""
+        if argument not in task.sources or (argument in ("shadow", "silhouette") and not task.sources[argument]):
+            return None
+        return read_photo(task.file(argument)).picture
 
 
 def _device(name: str | None) -> torch.device | None:
