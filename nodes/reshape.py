@@ -265,7 +265,7 @@ class PlanFinish(Node):
             "Plan Reshape Finish",
             "reshape",
             "Gives the grown and shrunk areas their prompts. Send the plan to Paint with Diffusion, with the "
-            f"reshaped picture as both image and start, at a strength of about {STRENGTH}.",
+            f"reshaped picture as both image and start, at a denoise of about {STRENGTH}.",
             inputs=[
                 sockets.image_input("The picture as it was before the edit."),
                 _edit_input(),

@@ -33,7 +33,7 @@ def spread(values: Tensor, known: Tensor) -> Tensor:
     """`values` [B,C,H,W] continued smoothly outside `known` [B,1,H,W], from ever smaller copies of themselves."""
     levels = [torch.cat([values * known, known.float()], 1)]
     while max(levels[-1].shape[2:]) > 1:
-        levels.append(F.adaptive_avg_pool2d(levels[-1], [(side + 1) // 2 for side in levels[-1].shape[2:]]))
+        levels.append(F.adaptive_avg_pool2d(levels[-1], (-(-levels[-1].shape[2] // 2), -(-levels[-1].shape[3] // 2))))
     filled = torch.zeros_like(levels[-1][:, :-1])
     for level in reversed(levels):
         mean = level[:, :-1] / level[:, -1:].clamp_min(1e-9)

@@ -63,7 +63,8 @@ def evaluate(
     data: Path, models: Models, out: Path, limit: int | None = None, split: str = "val"
 ) -> dict[str, Figure | float | str]:
     """Distance and texture of each method, and the time of a 1 MP edit. Writes a contact sheet of each kind."""
-    judge, timed = Judge(models), []
+    judge = Judge(models)
+    timed: list[Case] = []
     scores: dict[str, list[float]] = defaultdict(list)
     sheets: dict[str, list[list[np.ndarray]]] = defaultdict(list)
     for case in cases(data, split, limit):

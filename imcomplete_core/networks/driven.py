@@ -55,7 +55,8 @@ class DrivenConv(nn.Module):
     def forward(self, features: Tensor, ranking: Ranking) -> Tensor:
         """[B,C,H,W] to [B,outputs,H/stride,W/stride]."""
         rows, own = (part[:, :: self.stride, :: self.stride, : self.samples] for part in ranking)
-        table = F.pad(features.permute(0, 2, 3, 1).flatten(0, 2), (0, 0, 0, 1))
+        # The spare column keeps rows off 16-byte steps, where CUDA picks a kernel 30 times slower for short rows.
+        table = F.pad(features.permute(0, 2, 3, 1).flatten(0, 2), (0, 1, 0, 1))[:, :-1]
         mixed = self.mix(table.index_select(0, rows.flatten()).view(*rows.shape[:3], -1))
         share = (self.samples / own.sum(3, keepdim=True)).to(mixed.dtype)
         return F.elu(torch.addcmul(self.bias.to(mixed.dtype), mixed, share)).permute(0, 3, 1, 2)
