@@ -15,7 +15,8 @@ from ..networks.silhouette import SIDE, SilhouetteGenerator, describe_boxes
 from ..values import Guess, Instance, Region, Scene
 
 _DRAWS = 6
-_TRUNCATION = 1.5
+_GUIDANCE = 2.0
+_CARE = 0.7
 _FITTING_SIDE = 96
 _SCALES = 0.96 ** np.arange(64)
 _UNGROUNDED = {BY_NAME[name].id for name in ("airplane", "kite", "frisbee", "sports ball", "clock", "umbrella")}
@@ -45,12 +46,11 @@ def draw_silhouette(hole: Region, category: int, frame: Size, models: Models, ra
     anchor = _anchor(hole.box, category, frame)
     corner = np.array(hole.box[:2]) + anchor * (hole.box.size[::-1] - extent)
     box = torch.tensor(np.concatenate([corner, corner + extent]) / (frame[::-1] * 2), dtype=torch.float32)
-    condition = describe_boxes(box[None], torch.tensor([shape]), torch.ones(1)).expand(_DRAWS, -1)
-    latents = torch.from_numpy(random.standard_normal((_DRAWS, network.latent), np.float32)).clamp(
-        -_TRUNCATION, _TRUNCATION
-    )
-    drawn = network(*(x.to(network.where) for x in (latents, torch.full((_DRAWS,), category), condition)))
-    poses = [_tidy(mask) for mask in (drawn[:, 0].float() / 2 + 0.5).cpu().numpy()]
+    boxes = describe_boxes(box[None], torch.tensor([shape]), torch.ones(1), torch.tensor([_CARE]))
+    condition = torch.full((_DRAWS,), category, device=network.where), boxes.expand(_DRAWS, -1).to(network.where)
+    noise = torch.from_numpy(random.standard_normal((_DRAWS, network.config.latent), np.float32))
+    drawn = network(network.prior.sample(noise.to(network.where), *condition, _GUIDANCE), *condition)
+    poses = [_tidy(mask) for mask in (drawn[:, 0] / 2).sigmoid().cpu().numpy()]
 
     room = _room(hole, frame)
     fits = [_fit(pose, extent * max(room.shape) / max(hole.box.size), room, anchor) for pose, _ in poses]

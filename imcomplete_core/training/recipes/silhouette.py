@@ -1,4 +1,7 @@
-"""Training the silhouette generator against a projection critic, with hinge loss and DiffAug."""
+"""Training the silhouette generator against a projection critic, with hinge loss and DiffAug.
+
+It also learns to rebuild real outlines from their latents, which converges far sooner than the critic alone.
+"""
 
 import itertools
 from pathlib import Path
@@ -19,6 +22,7 @@ from ..draws import cumulative, uniform, weighted
 from ..recipe import Losses, Recipe, Schedule, Source, cached
 
 _LEVELS = 7  # Steps of grey on an outline's edge, in the cache.
+_RECENT = 32_768
 _SMALLEST = 14  # Pixels on an outline's longer side.
 
 
@@ -38,7 +42,7 @@ class _Down(nn.Module):
 class _Critic(nn.Module):
     def __init__(self, config: SilhouetteConfig) -> None:
         super().__init__()
-        widths = (1, *(width * 4 // 3 for width in config.widths[-2::-1]))
+        widths = (1, *(width for width in config.widths[-2::-1]))
         blocks = [spectrally_normed(_Down(a, b)) for a, b in itertools.pairwise(widths)]
         last = spectrally_normed(
             nn.Sequential(nn.LeakyReLU(0.1), nn.Conv2d(widths[-1], 2 * widths[-1], 3, 1, 1), nn.ReLU())
@@ -70,46 +74,78 @@ def _augmented(masks: Tensor) -> Tensor:
 class SilhouetteRecipe(Recipe):
     presets = {
         "shipped": SilhouetteConfig(),
-        "paper": SilhouetteConfig((1280, 640, 320, 160, 80), 128),
-        "tiny": SilhouetteConfig((6, 6, 6, 6, 6), 8),
+        "paper": SilhouetteConfig((1280, 640, 320, 160, 80), 128, latent=100),
+        "tiny": SilhouetteConfig((6, 6, 6, 6, 6), 8, 4, 8),
     }
-    schedule = Schedule(steps=20_000, batch=128, rate=3e-4, critic_rate=6e-4, betas=(0.0, 0.99), final_rate=0.2)
+    schedule = Schedule(steps=10_000, batch=128, rate=1.5e-3, critic_rate=4e-4, betas=(0.6, 0.99), average=0.99)
     data_note = "COCO outlines"
     network: SilhouetteGenerator
     critic: _Critic
 
     def __init__(self, source: Source, config: SilhouetteConfig, settings: dict[str, Any]) -> None:
         self.network, self.critic = SilhouetteGenerator(config), _Critic(config)
-        table = cached(source, "outlines", outline_table)
+        table = cached(source, "outlines", _outline_table)
         self.masks, self.categories = table["masks"], table["categories"].long()
-        self.boxes, self.shapes, self.whole = (table[name].float() for name in ("boxes", "shapes", "whole"))
-        counts = torch.bincount(self.categories).float()[self.categories]
-        self.shares = cumulative(counts**-0.4 * (0.35 + self.whole) * (table["sides"] / 48).clamp_max(1))
+        boxes, shapes, whole, points = (table[name].float() for name in ("boxes", "shapes", "whole", "points"))
+        care = torch.zeros_like(points)
         for category in self.categories.unique():
-            shapes = self.shapes[(self.categories == category) & (self.whole > 0)]
-            if len(shapes) >= 5:
-                self.network.usual_shapes[category] = shapes.quantile(shapes.new_tensor([0.04, 0.96]))
+            rows = self.categories == category
+            care[rows] = (points[rows].argsort().argsort() + 0.5) / rows.sum()
+            if len(usual := shapes[rows & (whole > 0)]) >= 5:
+                self.network.usual_shapes[category] = usual.quantile(usual.new_tensor([0.04, 0.96]))
+        mirrored = torch.stack([1 - boxes[:, 2], boxes[:, 1], 1 - boxes[:, 0], boxes[:, 3]], 1)
+        self.masks, self.categories = torch.cat([self.masks, self.masks.flip(2)]), self.categories.repeat(2)
+        self.boxes = torch.cat([describe_boxes(each, shapes, whole, care) for each in (boxes, mirrored)])
+        counts = torch.bincount(self.categories).float()[self.categories]
+        self.shares = cumulative(
+            counts**-0.4 * ((0.35 + whole) * (0.5 + care) * (table["sides"] / 48).clamp_max(1)).repeat(2)
+        )
+        # The prior learns from the latest latents of many outlines, not only from one batch.
+        self.recent_rows = torch.zeros(_RECENT, dtype=torch.long, device=source.device)
+        self.recent_latents = torch.randn(_RECENT, config.latent, device=source.device)
 
     def _real(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        mirror = torch.rand(len(rows), 1, device=rows.device) < 0.5
-        masks = self.masks[rows][:, None] * (2 / _LEVELS) - 1
-        left, top, right, bottom = self.boxes[rows].unbind(1)
-        boxes = torch.where(mirror, torch.stack([1 - right, top, 1 - left, bottom], 1), self.boxes[rows])
-        described = describe_boxes(boxes, self.shapes[rows], self.whole[rows])
-        # Noise keeps the critic from knowing each real outline by its exact box.
-        described = described + torch.randn_like(described) * 0.08
-        return torch.where(mirror[..., None, None], masks.flip(3), masks), self.categories[rows], described
+        return self.masks[rows][:, None] * (2 / _LEVELS) - 1, *self._conditions(rows)
+
+    def _conditions(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Noise keeps the networks from knowing each real outline by its exact box."""
+        return self.categories[rows], self.boxes[rows] + torch.randn_like(self.boxes[rows]) * 0.12
+
+    def _prior_loss(self, rows: Tensor, latents: Tensor) -> Tensor:
+        self.recent_rows.copy_(torch.cat([rows, self.recent_rows])[:_RECENT])
+        self.recent_latents.copy_(torch.cat([latents.detach(), self.recent_latents])[:_RECENT])
+        picks = torch.randint(_RECENT, (len(rows) * 24,), device=rows.device)
+        target, (categories, boxes) = self.recent_latents[picks], self._conditions(self.recent_rows[picks])
+        noise, time = torch.randn_like(target), torch.rand_like(target[:, :1])
+        named = torch.rand_like(time[:, 0]) > 0.1
+        velocity = self.network.prior(torch.lerp(noise, target, time), time, categories * named, boxes)
+        return F.mse_loss(velocity.float(), target - noise)
 
     def losses(self, batch: int) -> Losses:
-        real, categories, boxes = self._real(weighted(self.shares, batch))
-        fake = self.network(torch.randn(batch, self.network.latent, device=real.device), categories, boxes)
+        rows = weighted(self.shares, batch)
+        real, categories, boxes = self._real(rows)
+        mean, spread = self.network.encoder(real).float().chunk(2, 1)
+        latents = mean + torch.randn_like(mean) * (spread / 2).exp()
+        logits, truth = self.network(latents, categories, boxes).float(), real / 2 + 0.5
+        made = logits.sigmoid()
         with nn.utils.parametrize.cached():
-            scores = self.critic(fake, categories, boxes).float()
-            return {"adversarial": -scores.mean(), "critic": hinge(self.critic(real, categories, boxes), scores)}
+            fake_scores, real_scores = (self.critic(x, categories, boxes).float() for x in (made * 2 - 1, real))
+        return {
+            "rebuild": 10 * F.binary_cross_entropy_with_logits(logits, truth),
+            "overlap": 4 * (1 - 2 * (made * truth).sum((1, 2, 3)) / (made + truth).sum((1, 2, 3))).mean(),
+            "latents": 0.002 * (mean.square() + spread.exp() - 1 - spread).sum(1).mean(),
+            "prior": self._prior_loss(rows, mean + (latents - mean) / 2),
+            "adversarial": -0.1 * fake_scores.mean(),
+            "critic": hinge(real_scores, fake_scores),
+        }
 
     def _pairs(self, network: Network, count: int) -> tuple[Tensor, Tensor]:
+        assert isinstance(network, SilhouetteGenerator)
         real, categories, boxes = self._real(weighted(self.shares, count))
-        return real, network(torch.randn(count, self.network.latent, device=real.device), categories, boxes).float()
+        latents = network.prior.sample(
+            torch.randn(count, network.config.latent, device=real.device), categories, boxes, 1.5
+        )
+        return real, (network(latents, categories, boxes).float() / 2).tanh()
 
     def validate(self, network: Network) -> dict[str, float]:
         real, fake = ((masks > 0).float() for masks in self._pairs(network, 256))
@@ -132,10 +168,10 @@ def _is_whole(target: Annotation, sample: Sample, mask: np.ndarray) -> bool:
     return cv2.connectedComponents(mask.view(np.uint8))[0] == 2
 
 
-def outline_table(data: Path, split: str = "train2017") -> dict[str, np.ndarray]:
-    """Every outline, stretched to fill 64 x 64, with its class, box, shape, size, and whether it is whole."""
+def _outline_table(data: Path) -> dict[str, np.ndarray]:
+    """Every outline, stretched to fill 64 x 64, with its class, box, shape, size, corners, and whether it is whole."""
     rows = []
-    for sample in read_instances(data, split):
+    for sample in read_instances(data):
         for target in sample.objects:
             left, top, right, bottom = target.edges
             if target.polygons and max(right - left, bottom - top) >= _SMALLEST:
@@ -145,7 +181,8 @@ def outline_table(data: Path, split: str = "train2017") -> dict[str, np.ndarray]
                 small = resize(mask * np.uint8(_LEVELS), (SIDE, SIDE))
                 box = np.array(target.edges) / (sample.size[::-1] * 2)
                 shape, side = np.log((right - left) / (bottom - top)), max(right - left, bottom - top)
-                rows.append((small, target.category, box, shape, side, _is_whole(target, sample, mask)))
-    names = ("masks", "categories", "boxes", "shapes", "sides", "whole")
+                points = max(map(len, target.polygons)) // 2
+                rows.append((small, target.category, box, shape, side, points, _is_whole(target, sample, mask)))
+    names = ("masks", "categories", "boxes", "shapes", "sides", "points", "whole")
     columns = {name: np.array(column) for name, column in zip(names, zip(*rows, strict=True), strict=True)}
     return {name: c.astype(np.float32) if c.dtype == np.float64 else c for name, c in columns.items()}
