@@ -157,7 +157,7 @@ class SilhouetteGenerator(Network):
         self.register_buffer("usual_shapes", torch.tensor([-1.0, 1.0]).repeat(LAST_THING + 1, 1))
 
     def forward(self, latents: Tensor, categories: Tensor, boxes: Tensor) -> Tensor:
-        """Latents [B,latent], COCO ids [B] and `describe_boxes` to the logits [B,1,64,64] of masks that span their boxes."""
+        """Latents [B,latent], COCO ids [B] and `describe_boxes` to mask logits [B,1,64,64] across each box."""
         condition = torch.cat([self.condition(categories, boxes), latents], 1)
         x = self.stem(latents).view(len(latents), 4, 4, -1).permute(0, 3, 1, 2)
         for block in self.blocks:

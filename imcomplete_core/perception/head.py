@@ -23,10 +23,11 @@ def stuff_chances(head: SceneHead, grid: Tensor) -> np.ndarray:
     return head.stuff(grid[0].permute(1, 2, 0)).softmax(-1).cpu().numpy()
 
 
-def stuff_labels(chances: np.ndarray, photo: np.ndarray, objects: np.ndarray) -> np.ndarray:
-    """The stuff map of float RGB `photo`. It is unknown where an object seems to be, away from the found `objects`."""
-    # A cell that is partly an object says little about the stuff behind it, and borrows from its neighbours.
-    stuff = chances[..., :-1] * (1 - chances[..., -1:]) ** 3
+def stuff_labels(chances: np.ndarray, photo: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """The stuff map of float RGB `photo`. It is unknown where an object seems to be, away from what is `covered`."""
+    # A cell that a hole or a found object covers says little about the stuff there, and borrows from its neighbours.
+    clear = 1 - 0.95 * resize(covered.astype(np.float32), (chances.shape[0], chances.shape[1]))[..., None]
+    stuff = chances[..., :-1] * ((1 - chances[..., -1:]) * clear) ** 3
     stuff = stuff + 0.7 * cv2.GaussianBlur(stuff, (0, 0), 1) + 0.02 * cv2.GaussianBlur(stuff, (0, 0), 3)
     stuff /= np.maximum(stuff.sum(-1, keepdims=True), 1e-20)
     coarse = likeliest_stuff(stuff)
@@ -35,7 +36,7 @@ def stuff_labels(chances: np.ndarray, photo: np.ndarray, objects: np.ndarray) ->
     cell = max(photo.shape[0] // len(chances), 2)
     fine = follow_edges(np.concatenate([votes, chances[..., -1:]], -1), photo, cell)
     labels = np.array(STUFF_IDS, np.uint8)[present][fine[..., :-1].argmax(-1)]
-    labels[(fine[..., -1] > 0.6) & ~grow(objects, cell)] = UNKNOWN
+    labels[(fine[..., -1] > 0.6) & ~grow(covered, cell)] = UNKNOWN
     return labels
 
 

@@ -43,6 +43,7 @@ def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models) -> 
     size, map_size = at_most(frame, _READING_SIDE), at_most(frame, MAP_SIDE)
     photo, hidden = rgb(picture, size), hidden_at(holes, frame, size)
     photo[hidden] = ERASED
+    unknown = resize_mask(hidden, map_size, cover=0)
     if models.choice.segmenter:
         labels, instances = segment(photo, frame, map_size, models)
         instances = _visible(instances, frame, hidden)
@@ -52,9 +53,9 @@ def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models) -> 
         head = models.network(SceneHead)
         instances = _visible(outline_objects(head, grid, photo, found, frame), frame, hidden)
         numbers = instance_map(instances, frame, map_size)
-        labels = stuff_labels(stuff_chances(head, grid), resize(photo, map_size), numbers > 0)
+        labels = stuff_labels(stuff_chances(head, grid), resize(photo, map_size), (numbers > 0) | unknown)
         labels = np.where(numbers, np.array([0, *(i.category for i in instances)], np.uint8)[numbers], labels)
-    labels[resize_mask(hidden, map_size, cover=0)] = UNKNOWN
+    labels[unknown] = UNKNOWN
     roomy = [hole for hole in holes if has_room(hole, frame)][:MOST_OBJECT_HOLES]
     surroundings = [
         describe_hole(load_encoder(models), photo, hidden_at([hole], frame, size)).cpu().numpy()

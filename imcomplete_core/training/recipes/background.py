@@ -29,7 +29,7 @@ class BackgroundRecipe(Recipe):
         "paper": BackgroundConfig(256, (64, 128, 256, 512), 8, 8, 2048),
         "tiny": BackgroundConfig(32, (4, 8, 8, 8), 1, 2, 8),
     }
-    schedule = Schedule(steps=8000, batch=64, rate=1.5e-3, weight_decay=0.05)
+    schedule = Schedule(steps=4500, batch=64, rate=1.5e-3, weight_decay=0.05)
     data_note = "Model-labelled maps of COCO and Stanford Background photos; ADE20K room layouts"
     network: BackgroundNetwork
 
@@ -73,7 +73,7 @@ class BackgroundRecipe(Recipe):
         hidden = ragged_boxes(boxes, self.side, 0.05)[:, 0]
         mirror = torch.rand_like(boxes[:, :1, None]) < 0.5
         labels, instances, hidden = (torch.where(mirror, x.flip(2), x) for x in (labels, instances, hidden))
-        stuff, objects = self.network(labels, hidden)
+        stuff, objects = self.network(_unsteady(labels), hidden)
         labels, instances, hidden = (x[:, ::2, ::2] for x in (labels, instances, hidden))
         # An object goes on into the hole only if enough of it can be seen outside.
         numbers = instances.flatten(1)
@@ -119,6 +119,16 @@ class BackgroundRecipe(Recipe):
             labels.new_tensor(PALETTE)[torch.stack([labels * ~hidden, completed], 1).flatten(0, 1)].permute(0, 3, 1, 2)
             / 255
         )
+
+
+def _unsteady(labels: Tensor) -> Tensor:
+    """Maps [B,S,S] whose borders wander by a few pixels, as a scene's do beside a hole."""
+    count, side, device = len(labels), labels.shape[1], labels.device
+    steps = (torch.arange(side, device=device) + 0.5) * (2 / side) - 1
+    drift = torch.randn(count, 2, 16, 16, device=device) * uniform(0, 0.04, count, 1, 1, 1, device=device)
+    grid = F.interpolate(drift, side, mode="bilinear").permute(0, 2, 3, 1)
+    grid = grid + torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1)
+    return F.grid_sample(labels[:, None].float(), grid, "nearest", "border", align_corners=False)[:, 0].long()
 
 
 def _rooms(data: Path) -> dict[str, np.ndarray]:
