@@ -10,10 +10,11 @@ from torch.nn import functional as F
 from ..contour.filters import gaussian_blur
 from ..errors import ImCompleteError
 from .bank import Bank, Crops
-from .draws import choose, uniform
+from .draws import choose, cumulative, uniform, weighted
 
 _SMALLEST_OBJECT = 1600  # In bank pixels.
-_PASTED_SHARE = 0.55
+_PASTED_SHARE = 0.5
+_MOST_ZOOM = 1.25
 _RING_SHARE = 0.15
 
 
@@ -42,13 +43,14 @@ class EditSampler:
         self.rows = (large & (bank.held_out[objects.photo] == held_out)).nonzero()[:, 0]
         if not len(self.rows):
             raise ImCompleteError("The data holds too few photos with large objects. Add photos, or raise --limit.")
+        self.shares = cumulative(objects.area[self.rows].sqrt())
 
     def draw(self, count: int, pasted_share: float = _PASTED_SHARE) -> Edits:
         def between(low: float, high: float) -> Tensor:
             return uniform(low, high, count, 1, 1, 1, device=self.rows.device)
 
-        picked = self.bank.objects.pick(choose(self.rows, count))
-        side = (picked.area.sqrt() * between(1.2, 2.4).flatten()).clamp_min(self.size)
+        picked = self.bank.objects.pick(self.rows[weighted(self.shares, count)])
+        side = (picked.area.sqrt() * between(1.2, 2.4).flatten()).clamp_min(self.size / _MOST_ZOOM)
         jitter = uniform(-0.15, 0.15, count, 2, device=side.device) * side[:, None]
         centre = (picked.box[:, :2] + picked.box[:, 2:]) / 2 + jitter
         front = self.bank.crop(picked.photo, centre, side, self.size, between(0, 1).flatten() < 0.5)
@@ -74,7 +76,7 @@ class EditSampler:
     def _ground(self, count: int) -> Crops:
         photos = choose(self.photos, count)
         centre = torch.rand(count, 2, device=photos.device) * self.bank.sizes[photos]
-        side = uniform(self.size, self.size * 1.6, count, device=photos.device)
+        side = uniform(self.size / _MOST_ZOOM, self.size * 1.5, count, device=photos.device)
         return self.bank.crop(photos, centre, side, self.size, torch.rand_like(side) < 0.5)
 
     def fixed(self, count: int, pasted_share: float = _PASTED_SHARE) -> Edits:

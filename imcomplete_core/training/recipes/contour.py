@@ -17,7 +17,7 @@ from ..edits import Edits, EditSampler
 from ..perceptual import RESNET, FrozenFeatures, evened, perceptual_loss, shifted, weighted_mean
 from ..recipe import Losses, Recipe, Schedule, Source
 
-_ROUNDS = 8  # Of cue diffusion: 56 pixels, further than nearly any grown area of a training crop.
+_ROUNDS = 10  # Of cue diffusion: 70 pixels, further than nearly any grown area of a training crop.
 
 
 class ContourRecipe(Recipe):
@@ -31,15 +31,15 @@ class ContourRecipe(Recipe):
         "tiny": ContourConfig(widths=(8, 8, 16), context=(1,), context_width=16, blocks=0),
         "paper": ContourConfig(widths=(36, 72, 144), context=(), blocks=0),
     }
-    schedule = Schedule(steps=30_000, batch=32, rate=2e-3, critic_rate=1e-3, betas=(0.8, 0.99), average=0.99)
+    schedule = Schedule(steps=30_000, batch=20, rate=2.5e-3, critic_rate=1e-3, betas=(0.8, 0.99), average=0.995)
     data_note = "COCO train photos and Stanford Background train photos, with model-labelled outlines and depth"
     settings = {
-        "side": 128,
+        "side": 160,
         "structure": "",
         "perceptual": RESNET,
         "perceptual_weight": 4.0,
         "colour_weight": 3.0,
-        "adversarial_weight": 0.15,
+        "adversarial_weight": 0.1,
         "critic_widths": (32, 64, 128),
         "checked": 256,
         "compile_features": False,
