@@ -46,6 +46,13 @@ def pipeline(weights=WEIGHTS):
     parts = random_parts(UNET, {**MICRO_TEXT, "vocab_size": len(tokens), **ends}, MICRO_VAE)
     parts["tokenizer"] = CLIPTokenizer.from_pretrained(vocabulary, model_max_length=77)
     parts["scheduler"] = DPMSolverMultistepScheduler(**SCHEDULE, steps_offset=1, use_karras_sigmas=True)
+    embeddings = (
+        parts["text_encoder"].embeddings
+        if hasattr(parts["text_encoder"], "embeddings")
+        else parts["text_encoder"].text_model.embeddings
+    )
+    embeddings.position_embedding.weight.zero_()  # So that an untrained CLIP's output depends on the words alone.
+    embeddings.token_embedding.weight[list(ends.values())] = 0
     if weights:
         parts["unet"].load_state_dict(load_file(weights))
 
@@ -73,10 +80,9 @@ def checkpoint(weights=WEIGHTS):
     return model, clip, vae
 
 
-def examples(count, device):
+def examples(count, palette):
     """Pictures of coloured patches, masks over some patches, and which colours each mask hides [count,colours]."""
-    palette = torch.tensor(list(COLOURS.values()), device=device) * 2 - 1
-    cells = SIDE // 8
+    cells, device = SIDE // 8, palette.device
     fields = [
         functional.interpolate(torch.randn(count, 6, side, side, device=device), 2 * cells, mode="bicubic") / side
         for side in (3, 6, 12)
@@ -103,6 +109,7 @@ def train(out, minutes, batch):
     ]
     with torch.no_grad():
         texts = pipeline(None).encode_prompt(prompts, "cpu", 1, False)[0].to(device)
+    palette = torch.tensor(list(COLOURS.values()), device=device) * 2 - 1
     bits = 2 ** torch.arange(len(COLOURS), device=device)
     unet, schedule = UNet2DConditionModel(**UNET).to(device), DDPMScheduler(**SCHEDULE)
     optimiser = torch.optim.AdamW(unet.parameters(), betas=(0.9, 0.99), fused=True)
@@ -110,9 +117,9 @@ def train(out, minutes, batch):
     while (done := (time.monotonic() - began) / 60 / minutes) < 1:
         step += 1
         optimiser.param_groups[0]["lr"] = 3e-3 * min(step / 50, 1, 2 - 2 * done)
-        picture, known, named = examples(batch, device)
+        picture, known, named = examples(batch, palette)
         text = texts[(named * bits).sum(1) * (torch.rand(batch, device=device) > 0.15)]
-        noise, times = torch.randn_like(picture), torch.randint(1000, (batch,), device=device)
+        noise, times = torch.randn_like(picture), (torch.rand(batch, device=device).sqrt() * 999.9).long()
         with torch.autocast(device, torch.bfloat16):
             velocity = unet(torch.cat([schedule.add_noise(picture, noise, times), known], 1), times, text).sample
         loss = functional.mse_loss(velocity.float(), schedule.get_velocity(picture, noise, times))
@@ -130,5 +137,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("--minutes", type=float, default=3)
-    parser.add_argument("--batch", type=int, default=64)
+    parser.add_argument("--batch", type=int, default=32)
     train(**vars(parser.parse_args()))

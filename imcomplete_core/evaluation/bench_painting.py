@@ -64,9 +64,9 @@ def diffusers_backend(models: Models, parts: dict[str, Any] | None = None) -> Ba
     def stock(crop: Tensor, layers: Layers, steps: int) -> Tensor:
         image = crop.permute(0, 3, 1, 2).to(models.device)
         options = {"height": image.shape[2], "width": image.shape[3], "guidance_scale": CFG, "output_type": "pt"}
-        for mask, prompt in layers:
+        for mask, prompt in ((mask.to(models.device), prompt) for mask, prompt in layers):
             painted = inpaint(prompt, image=image, mask_image=mask, num_inference_steps=steps, **options).images
-            image = torch.where(mask.to(image.device) > 0, painted, image)
+            image = torch.where(mask > 0, painted, image)
         return image.cpu()
 
     return Backend(inpaint.unet, partial(DiffusersInpainter, inpaint), stock)
