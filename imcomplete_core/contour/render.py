@@ -13,10 +13,10 @@ from ..painting.patches import copy_patches
 from ..pictures import paste, to_array
 from ..values import Progress, Region, Result
 from .edit import Edit
-from .sites import Site, fringe_width, sources, unread_area, with_fringe
+from .fringe import REACH, Change
+from .sites import Site, sources, unread_area
 
 _SHARP_ZOOM = 1.25  # Up to this enlargement the network's own detail is enough.
-_FEATHER = 0.8  # Of the fringe: the width over which the painted area fades into its own label.
 _EDGE = 0.0004  # Of the longer side: the softness of a new outline.
 _SOFT_EDGES = 150  # In a smaller picture one more pixel would be over 1% of its side.
 
@@ -27,7 +27,7 @@ def render_sites(
 ) -> Result:
     """The picture with every site painted."""
     canvas = Canvas(picture)
-    unread = unread_area(edit, Box.of(edit.size))
+    unread = unread_area((site.changes for site in sites), edit.size)
     for index, site in enumerate(sites):
         if progress:
             progress(index, len(sites))
@@ -52,17 +52,17 @@ def _layer(painted: np.ndarray, site: Site, label: int) -> np.ndarray:
     return np.clip(layer, known.min(0), known.max(0)) if len(known) else layer
 
 
-def _blend_weight(edit: Edit, label: int, change: Region, view: Box) -> tuple[Region, np.ndarray]:
+def _blend_weight(edit: Edit, label: int, change: Change, view: Box) -> tuple[Region, np.ndarray]:
     """Where a change is painted, and how strongly over that region's box.
 
     It fades slowly into its own label, where the old outline ran, and within about a pixel at the new outline.
     """
-    solid, longest = with_fringe(edit, label, change), max(edit.size)
-    feather = max(min(_FEATHER * fringe_width(edit.size), 0.01 * longest - fringe_width(edit.size) - 1), 0)
-    near = solid.box.padded(int(feather) + 2, edit.size).intersect(view)
+    solid, longest = change.solid, max(edit.size)
+    feather = max(min(change.width - 0.5, REACH * longest - change.width - 1), 0)
+    near = solid.box.padded(int(feather + 3 * _EDGE * longest) + 2, edit.size).intersect(view)
     own = edit.inclusion(near) == label
     weight = np.clip(1 - distance_to(solid.on(near)) / (feather + 1), 0, 1) * own
-    beyond = cv2.GaussianBlur(change.on(near).astype(np.float32), (0, 0), max(_EDGE * longest, 0.55)) / 0.6
+    beyond = cv2.GaussianBlur(change.exact.on(near).astype(np.float32), (0, 0), max(_EDGE * longest, 0.55)) / 0.6
     beyond = np.where((beyond > 0.05) & (longest >= _SOFT_EDGES), beyond.clip(0, 1), 0)
     weight = np.where(own | edit.adjusted(near), weight, beyond)
     region = Region.of(weight > 0, near)

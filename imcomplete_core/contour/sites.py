@@ -1,5 +1,6 @@
 """Where the networks look: a small crop around each stretch of an edit, with its completed cues."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -16,6 +17,7 @@ from ..pictures import rgb, to_tensor
 from ..values import MAP_SIDE, Progress, Region, union
 from .cues import complete_cues, visible_cues
 from .edit import Edit
+from .fringe import REACH, Change, with_fringe
 
 _MOST_SITES = 4
 _CONTEXT = 1.9
@@ -35,27 +37,14 @@ class Site:
     """
 
     view: Box
-    changes: dict[int, Region]
+    changes: dict[int, Change]
     labels: tuple[int, ...]
     cues: Cues
 
 
-def fringe_width(frame: Size) -> float:
-    """How far an outline may be off. This much beside the old outline is repainted too, so that it leaves no line."""
-    return max(frame) * 0.004 if max(frame) >= 375 else min(max(frame) * 0.01, 1.5)
-
-
-def with_fringe(edit: Edit, label: int, change: Region) -> Region:
-    """`change`, and the fringe of its own label beside it. A hair-thin object keeps its fringe to draw from."""
-    fringe = fringe_width(edit.size)
-    near = change.box.padded(int(3 * fringe) + 2, edit.size)
-    own, distance = edit.inclusion(near) == label, distance_to(change.on(near))
-    return Region.of(own & (distance <= fringe), near) if (own & (distance > fringe)).any() else change
-
-
-def unread_area(edit: Edit, view: Box) -> np.ndarray:
-    """The pixels of `view` that are repainted, and so must not be drawn from."""
-    return union([with_fringe(edit, *change) for change in edit.changes().items()], view)
+def unread_area(groups: Iterable[dict[int, Change]], frame: Size) -> np.ndarray:
+    """The pixels that are repainted, and so must not be drawn from."""
+    return union([change.solid for changes in groups for change in changes.values()], Box.of(frame))
 
 
 @torch.no_grad()
@@ -71,12 +60,15 @@ def prepare_sites(
 
     `depth` (float [h,w], 1 is far) and `structure` (a picture) span the frame at any size, and replace our own.
     """
-    groups = grouped_changes(edit)
+    groups = [
+        {label: with_fringe(picture, edit, label, area) for label, area in group.items()}
+        for group in grouped_changes(edit)
+    ]
     if not groups:
         return ()
     if depth is None:
         depth = estimate_depth(rgb(picture, at_most(edit.size, MAP_SIDE // 2)), models, _DEPTH_TOKENS)
-    unread, sites = unread_area(edit, Box.of(edit.size)), []
+    unread, sites = unread_area(groups, edit.size), []
     for index, changes in enumerate(groups):
         if progress:
             progress(index, len(groups))
@@ -144,11 +136,11 @@ def joined(regions: list[Region]) -> Region:
     return Region(box, union(regions, box))
 
 
-def _view(edit: Edit, changes: dict[int, Region], unread: np.ndarray) -> Box:
+def _view(edit: Edit, changes: dict[int, Change], unread: np.ndarray) -> Box:
     """A crop around the changes, widened until it shows enough of each label that it paints."""
-    around = reduce(Box.join, (change.box for change in changes.values()))
+    around = reduce(Box.join, (change.solid.box for change in changes.values()))
     kept = {label: np.count_nonzero((edit.before == label) & (edit.after == label)) for label in changes if label}
-    side = max(max(around.size) * _CONTEXT, _SMALLEST_VIEW, 12 * fringe_width(edit.size))
+    side = max(max(around.size) * _CONTEXT, _SMALLEST_VIEW, 6 * REACH * max(edit.size))
     while True:
         view = window(around, edit.size, 1, 8 * round(side / 8))
         inclusion, known = edit.inclusion(view), ~unread[view.slices]
@@ -161,10 +153,12 @@ def _view(edit: Edit, changes: dict[int, Region], unread: np.ndarray) -> Box:
         side *= 1.4
 
 
-def _working_size(view: Box, changes: dict[int, Region]) -> Size:
+def _working_size(view: Box, changes: dict[int, Change]) -> Size:
     """The size at which the adjusted area is about as thick as those of training."""
     longest = max(view.size)
-    small = resize_mask(union(list(changes.values()), view), at_most(view.size, _SIDES[1]), cover=0)
+    small = resize_mask(
+        union([change.solid for change in changes.values()], view), at_most(view.size, _SIDES[1]), cover=0
+    )
     thickness = float(distance_to(~np.pad(small, 1)).max()) * longest / max(small.shape)
     height, width = at_most(view.size, int(np.clip(longest * _THICKNESS / thickness, *_SIDES)))
     return max(8 * round(height / 8), 16), max(8 * round(width / 8), 16)
