@@ -5,7 +5,7 @@ import json
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -18,6 +18,7 @@ from tqdm import tqdm
 from ..errors import ImCompleteError
 from ..saving import replacing
 from ..weights import save_weights
+from .muon import Muon
 from .recipe import Losses, Recipe, Schedule
 
 _WARM_UP = 0.02
@@ -52,7 +53,8 @@ class _Player(nn.Module):
             {"params": [p for p in self.trained if p.ndim <= 1], "weight_decay": 0.0},
         ]
         on_gpu = accelerator.device.type == "cuda"
-        self.optimiser = torch.optim.AdamW(groups, self.rate, schedule.betas, fused=on_gpu, capturable=on_gpu)
+        method = Muon if schedule.orthogonal else torch.optim.AdamW
+        self.optimiser = method(groups, self.rate, schedule.betas, fused=on_gpu, capturable=on_gpu)
 
     def differentiate(self, loss: Tensor, again: bool) -> None:
         self.optimiser.zero_grad()
@@ -83,7 +85,8 @@ class _Trainer(nn.Module):
         super().__init__()
         self.recipe, self.schedule, self.accelerator = recipe, schedule, accelerator
         self.network = _Player(recipe.network, schedule.rate, schedule, accelerator)
-        self.critic = _Player(recipe.critic, schedule.critic_rate, schedule, accelerator) if recipe.critic else None
+        plain = replace(schedule, orthogonal=False)
+        self.critic = _Player(recipe.critic, schedule.critic_rate, plain, accelerator) if recipe.critic else None
         self.average = copy.deepcopy(recipe.network).eval().requires_grad_(False)
         self.pull = torch.ones((), device=accelerator.device)
         self.steps, self.seconds, self.best = 0, 0.0, math.inf

@@ -28,6 +28,7 @@ class Schedule:
     weight_decay: float = 0.0
     average: float = 0.998
     final_rate: float = 0.03  # As a share of `rate`.
+    orthogonal: bool = False  # Whether the network's matrices take Muon's steps. The critic keeps AdamW's.
 
 
 @dataclass(frozen=True)
