@@ -41,7 +41,7 @@ class ContourConfig:
     at an eighth of the size, `context_width` wide. The flags are for ablations."""
 
     widths: tuple[int, int, int] = (24, 48, 80)
-    context: tuple[int, ...] = (1, 2, 4, 1, 2, 4, 1)
+    context: tuple[int, ...] = (1, 2, 4, 1, 2, 4, 1, 2, 1)
     context_width: int = 128
     blocks: int = 1
     driven_conv: bool = True

@@ -31,7 +31,16 @@ class ContourRecipe(Recipe):
         "tiny": ContourConfig(widths=(8, 8, 16), context=(1,), context_width=16, blocks=0),
         "paper": ContourConfig(widths=(36, 72, 144), context=(), blocks=0),
     }
-    schedule = Schedule(steps=30_000, batch=20, rate=2.5e-3, critic_rate=1e-3, betas=(0.8, 0.99), average=0.995)
+    schedule = Schedule(
+        steps=30_000,
+        batch=20,
+        rate=2.5e-3,
+        critic_rate=1e-3,
+        betas=(0.8, 0.99),
+        average=0.995,
+        weight_decay=0.02,
+        orthogonal=True,
+    )
     data_note = "COCO train photos and Stanford Background train photos, with model-labelled outlines and depth"
     settings = {
         "side": 160,
@@ -39,7 +48,7 @@ class ContourRecipe(Recipe):
         "perceptual": RESNET,
         "perceptual_weight": 4.0,
         "colour_weight": 3.0,
-        "adversarial_weight": 0.1,
+        "adversarial_weight": 0.08,
         "critic_widths": (32, 64, 128),
         "checked": 256,
         "compile_features": False,

@@ -24,7 +24,9 @@ class StructureRecipe(Recipe):
         "tiny": StructureConfig(widths=(4, 8, 8, 8), blocks=(1, 1, 0)),
         "paper": StructureConfig(widths=(64, 128, 256, 512), blocks=(4, 4, 4), first_kernel=7, kernel=5),
     }
-    schedule = Schedule(steps=20_000, batch=24, rate=2e-3, critic_rate=5e-4, betas=(0.8, 0.99), average=0.99)
+    schedule = Schedule(
+        steps=20_000, batch=24, rate=2e-3, critic_rate=5e-4, betas=(0.8, 0.99), average=0.99, orthogonal=True
+    )
     data_note = "COCO train photos and Stanford Background train photos, with model-labelled outlines and depth"
     settings = {"side": 160, "adversarial_weight": 0.004, "critic_widths": (16, 32, 64), "checked": 128}
     network: StructureNetwork
