@@ -52,10 +52,10 @@ def test_each_recipe_trains_every_weight_and_learns_the_colour_of_a_class(recipe
     torch.manual_seed(0)
     settings = recipe_type.settings | {"perceptual": resnet, "backbone": resnet, "critic_width": 8}
     recipe = recipe_type(Source(None, None, CPU), recipe_type.presets["tiny"], settings)
-    optimiser = torch.optim.Adam(recipe.network.parameters(), 1e-2)
+    optimiser = torch.optim.Adam(recipe.network.parameters(), 5e-3)
     validate = torch.no_grad()(recipe.validate)
     before = validate(recipe.network)["held_out_colour"]
-    for _ in range(25):
+    for _ in range(60):
         optimiser.zero_grad()
         losses = recipe.losses(4)
         ours = sum(loss for name, loss in losses.items() if not name.startswith("critic"))

@@ -13,6 +13,8 @@ from .draws import cumulative, ragged_boxes, random_boxes, uniform, weighted
 
 _SMALLEST_OBJECT = 400  # Pixels in the bank.
 _FULL_WEIGHT_OBJECT = 4000
+_LABEL_ERROR = 0.1  # Of half a crop.
+_MONOCHROME = 0.03
 _CLASS_BALANCE = 0.45  # 0 keeps the classes' frequencies, and 1 evens them out.
 
 
@@ -67,7 +69,9 @@ class HoledCrops:
         numbers = F.pad(objects.number, (0, count - near), value=-1)
         new = crops.instances == numbers[:, None, None]
         labels = torch.where(new, F.pad(objects.category, (0, count - near))[:, None, None], crops.labels)
-        return Holed(_recoloured(crops.photo), self._holes(new[:, None], near), labels, new[:, None])
+        background = (numbers < 0)[:, None, None, None]
+        photo = _recoloured(crops.photo, torch.where(background, 2.0, 1.0))
+        return Holed(photo, self._holes(new[:, None], near), labels, new[:, None])
 
     def _holes(self, new: Tensor, near: int) -> Tensor:
         """Ragged boxes, or grown outlines: an object's own, or over background one that is borrowed."""
@@ -81,9 +85,27 @@ class HoledCrops:
         return torch.where(torch.rand(count, 1, 1, 1, device=device) < 0.3, grown, boxes) | new
 
 
-def _recoloured(photo: Tensor) -> Tensor:
-    """A little change of exposure, tint and saturation, so that a photo is harder to learn by heart."""
-    count, device = len(photo), photo.device
-    gain = uniform(0.85, 1.1, count, 1, 1, 1, device=device) * uniform(0.97, 1.03, count, 3, 1, 1, device=device)
-    grey = photo.mean(1, keepdim=True)
-    return ((grey + (photo - grey) * uniform(0.85, 1.2, count, 1, 1, 1, device=device)) * gain).clamp(0, 1)
+def as_planned(crops: Holed) -> Holed:
+    """The crops with the borders of their labels moved a little where there is no new object.
+
+    A completed layout is never exact, so the generator learns to continue the picture's own edges.
+    """
+    count, side, device = len(crops.photo), crops.photo.shape[2], crops.photo.device
+    reach = uniform(-0.5, 1, count, 1, 1, 1, device=device).clamp_min(0) * ~crops.new.any(3, True).any(2, True)
+    moves = F.interpolate(torch.randn(count, 2, 5, 5, device=device) * reach * _LABEL_ERROR, side, mode="bilinear")
+    steps = (torch.arange(side, device=device) + 0.5) * (2 / side) - 1
+    grid = torch.stack([moves[:, 0] + steps, moves[:, 1] + steps[:, None]], 3)
+    moved = F.grid_sample(crops.labels[:, None].float(), grid, "nearest", "border", align_corners=False)
+    return crops._replace(labels=torch.where(crops.hole, moved, crops.labels[:, None])[:, 0].long())
+
+
+def _recoloured(photo: Tensor, strength: Tensor) -> Tensor:
+    """Another exposure, tint, saturation and haze, so that colour is taken from the photo and not from the class."""
+
+    def jitter(reach: float, channels: int = 1) -> Tensor:
+        return uniform(-reach, reach, len(photo), channels, 1, 1, device=photo.device) * strength
+
+    grey, haze = photo.mean(1, keepdim=True), (jitter(0.2) - 0.08 * strength).clamp_min(0)
+    tinted = (photo + (photo - grey) * jitter(0.2)) * (0.97 + jitter(0.12)) * (1 + jitter(0.035, 3))
+    toned = torch.where(torch.rand_like(haze) < _MONOCHROME * strength, grey, tinted)
+    return (toned + (0.8 - toned) * haze).clamp(0, 1)

@@ -14,7 +14,7 @@ from ...pictures import ERASED
 from ..adversarial import spectrally_normed
 from ..bank import load_bank
 from ..painter_critics import FAKE, MultiScaleCritic, SegmentationCritic
-from ..painter_data import Holed, HoledCrops
+from ..painter_data import Holed, HoledCrops, as_planned
 from ..perceptual import RESNET, FrozenFeatures, evened, perceptual_loss, shifted, weighted_mean
 from ..recipe import Losses, Recipe, Schedule, Source
 
@@ -23,12 +23,14 @@ _PAPER = GeneratorConfig(
     side=256, widths=(64, 128, 256, 512, 512), blocks=(1, 1, 1, 1, 2), attended=0, condition=128, noise=64
 )
 _CHECKED_CROPS = 32
+_BACKGROUND_BOLDNESS = 0.35  # Background should match the photo more than it should look typical of its class.
 _SHARED_SETTINGS = {
     "perceptual": RESNET,
     "perceptual_weight": 8.0,
     "adversarial_weight": 1.0,
-    "colour_weight": 6.0,
-    "object_share": 0.7,
+    "colour_weight": 8.0,
+    "seam_weight": 8.0,
+    "object_share": 0.6,
     "critic_width": 128,
     "compile_features": False,
 }
@@ -39,7 +41,14 @@ class _PainterRecipe(Recipe):
 
     data_note = "COCO train photos and Stanford Background train photos, with model-labelled maps"
     schedule = Schedule(
-        steps=30_000, batch=32, rate=1e-3, critic_rate=1e-3, betas=(0.5, 0.99), average=0.997, final_rate=0.1
+        steps=30_000,
+        batch=32,
+        rate=1.5e-3,
+        critic_rate=1e-3,
+        betas=(0.5, 0.99),
+        weight_decay=0.08,
+        final_rate=0.04,
+        orthogonal=True,
     )
     network: Generator
 
@@ -56,14 +65,8 @@ class _PainterRecipe(Recipe):
 
     def losses(self, batch: int) -> Losses:
         crops = self.crops.draw(batch)
-        output = self.network(*crops, self.network.draw_noise(batch, crops.photo.shape[2:], self.device))
-        error, hole = output - crops.photo, crops.hole.float()
-        # An object's colour cannot be known, so asking for it exactly would turn every object grey.
-        colour = weighted_mean(error.abs().mean(1, keepdim=True), hole * torch.where(crops.new, 0.1, 1.0))
-        losses = {
-            "outside": 10 * weighted_mean(error.square().mean(1, keepdim=True), 1 - hole),
-            "colour": self.chosen["colour_weight"] * colour,
-        }
+        output = self.network(*as_planned(crops), self.network.draw_noise(batch, crops.photo.shape[2:], self.device))
+        losses = self._pixel_losses(output - crops.photo, crops)
         made, *moved = shifted(torch.where(crops.hole, output.clamp(0, 1), crops.photo), *crops)
         crops = Holed(*moved)
         weight = evened(crops.hole.float() * (1 + crops.new))
@@ -75,6 +78,18 @@ class _PainterRecipe(Recipe):
             losses |= self.contest(crops, made, weight, real_maps, made_maps)
         losses["adversarial"] = self.chosen["adversarial_weight"] * losses["adversarial"]
         return losses
+
+    def _pixel_losses(self, error: Tensor, crops: Holed) -> Losses:
+        """An object's colour cannot be known, so asking for it exactly would turn every object grey."""
+        hole = crops.hole.float()
+        knowable = hole * torch.where(crops.new, 0.05, 1.0)
+        near_edge = F.avg_pool2d(1 - F.avg_pool2d(hole, 4), 5, 1, 2)
+        broad = F.avg_pool2d(error * knowable, 4).abs().mean(1, keepdim=True)
+        return {
+            "outside": 20 * weighted_mean(error.square().mean(1, keepdim=True), 1 - hole),
+            "colour": self.chosen["colour_weight"] * weighted_mean(error.abs().mean(1, keepdim=True), knowable),
+            "seam": self.chosen["seam_weight"] * weighted_mean(broad, near_edge * F.avg_pool2d(knowable, 4)),
+        }
 
     def contest(
         self, crops: Holed, made: Tensor, weight: Tensor, real_maps: list[Tensor], made_maps: list[Tensor]
@@ -122,11 +137,13 @@ class OasisRecipe(_PainterRecipe):
         weight = _class_balanced(F.avg_pool2d(weight, 4), labels[:, None])
         on_real, on_fake = real.float().log_softmax(3), fake.float().log_softmax(3)
 
+        boldness = _BACKGROUND_BOLDNESS + (1 - _BACKGROUND_BOLDNESS) * F.max_pool2d(crops.new.float(), 4)[:, 0]
+
         def surprise(chances: Tensor) -> Tensor:
             return -weighted_mean(chances[:, None], weight)
 
         return {
-            "adversarial": surprise(on_fake.gather(3, labels[..., None])[..., 0]),
+            "adversarial": surprise(on_fake.gather(3, labels[..., None])[..., 0] * boldness),
             "critic_real": surprise(on_real.gather(3, labels[..., None])[..., 0]),
             "critic_fake": surprise(on_fake[..., FAKE]),
             "critic_label_mix": self.chosen["label_mix_weight"] * self._label_mix(crops, made.detach(), real, fake),
