@@ -11,7 +11,7 @@ from torch import Tensor
 from ..imcomplete_core.contour.edit import Edit, edit_outlines, new_outline
 from ..imcomplete_core.contour.filters import relative_total_variation
 from ..imcomplete_core.contour.finish import STRENGTH, plan_finish
-from ..imcomplete_core.contour.picking import pick_objects
+from ..imcomplete_core.contour.picking import TOLERANCE, pick_objects
 from ..imcomplete_core.contour.preview import draw_cues, draw_edit
 from ..imcomplete_core.contour.render import render_sites
 from ..imcomplete_core.contour.reshape import apply_edit, as_depth
@@ -57,11 +57,13 @@ def _scribble_input() -> io.Input:
 
 def _change_inputs() -> list[io.Input]:
     offset = "Moves the whole outline outward by this many pixels, or inward when negative."
+    tolerance = "How many pixels the old outline may be off. Raise it if a line or a sliver of the object is left."
     return [
         io.Int.Input("offset", default=0, min=-4096, max=4096, tooltip=offset),
         sockets.mask_input("new_outline", "The object as it should be, in place of the old outline.", optional=True),
         sockets.mask_input("grow", "Painted where the object should extend.", optional=True),
         sockets.mask_input("shrink", "Painted where it should be cut away. It wins over grow.", optional=True),
+        io.Int.Input("tolerance", default=0, min=0, max=1024, optional=True, advanced=True, tooltip=tolerance),
     ]
 
 
@@ -73,11 +75,15 @@ def _changes(values: dict[str, Any]) -> dict[str, list[Any]]:
     return {f"{key} masks": masks(values.get(key)) for key in ("new_outline", "grow", "shrink")}
 
 
-def _edit(old: np.ndarray, changes: Sequence[Any], offset: int, objects: Sequence[np.ndarray] = ()) -> Edit:
+def _edit(
+    old: np.ndarray, changes: Sequence[Any], offset: int, tolerance: float, objects: Sequence[np.ndarray] = ()
+) -> Edit:
     """The edit that one row of `_changes` makes. A new outline with nothing painted counts as none."""
     names = ("new outline", "grow mask", "shrink mask")
     outline, grow, shrink = (as_mask(raw, old.shape, name) for raw, name in zip(changes, names, strict=True))
-    return edit_outlines(old, new_outline(old, outline if outline.any() else None, grow, shrink, offset), objects)
+    return edit_outlines(
+        old, new_outline(old, outline if outline.any() else None, grow, shrink, offset), objects, tolerance
+    )
 
 
 def _picked(scene: Scene, name: str, scribble: Any, which: int = 0) -> list[np.ndarray]:
@@ -135,9 +141,11 @@ class EditOutline(Node):
         )
 
     @classmethod
-    def execute(cls, image: Tensor, old_outline: Any, offset: int, **changes: Any) -> io.NodeOutput:
+    def execute(cls, image: Tensor, old_outline: Any, offset: int, tolerance: int = 0, **changes: Any) -> io.NodeOutput:
         rows = paired(pictures=pictures(image), outlines=masks(old_outline), **_changes(changes))
-        edits = tuple(_edit(as_mask(old, own.shape, "old outline"), rest, offset) for own, old, *rest in each(rows))
+        edits = tuple(
+            _edit(as_mask(old, own.shape, "old outline"), rest, offset, tolerance) for own, old, *rest in each(rows)
+        )
         outputs = batch([edit.inclusion() > 0 for edit in edits]), batch([edit.adjusted() for edit in edits])
         return io.NodeOutput(edits, *outputs, ui=shown(report([edit.notes for edit in edits])))
 
@@ -321,7 +329,8 @@ class Reshape(Node):
             if not old.any() and (name.strip() or scribble is not None):
                 objects = _picked(read_scene(picture, (), chosen(models)), name, scribble)
                 old = np.any(objects, 0)
-            edits.append(_edit(old, changes, offset, objects))
+            tolerance = given.get("tolerance") or (TOLERANCE * max(old.shape) if objects else 0)
+            edits.append(_edit(old, changes, offset, tolerance, objects))
             results.append(apply_edit(picture, edits[-1], chosen(models), depth, progress(index, len(rows))))
         previews = _previews([(row[0], edit) for row, edit in zip(rows, edits, strict=True)])
         return finished(results, previews, tuple(edits))

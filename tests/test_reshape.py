@@ -9,7 +9,7 @@ from imcomplete_core.contour import finish
 from imcomplete_core.contour.edit import edit_outlines, new_outline
 from imcomplete_core.contour.picking import pick_objects
 from imcomplete_core.contour.preview import GROWN, SHRUNK, draw_edit
-from imcomplete_core.contour.reshape import reshape_object
+from imcomplete_core.contour.reshape import apply_edit, reshape_object
 from imcomplete_core.contour.sites import grouped_changes
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.geometry import Box
@@ -54,6 +54,14 @@ def test_a_soft_edge_and_a_slightly_wrong_mask_leave_no_old_outline(models, erro
     result = reshape_object(picture, grow(old, error), grow(new, error), models)
     assert off_by(result.picture, grow(new, -5), RED) <= 12
     assert off_by(result.picture, ~grow(new, 6), BLUE) <= 12
+
+
+def test_tolerance_takes_the_sliver_that_a_tight_mask_leaves(models):
+    picture, old, new = red_on_blue((300, 400))
+    tight = old & ~rectangle(old.shape, 0, 0, 22, 100)
+    left, taken = (apply_edit(picture, edit_outlines(tight, new, (), pixels), models).picture for pixels in (0, 9))
+    assert off_by(left, old & ~new, BLUE) > 100
+    assert off_by(taken, old & ~new, BLUE) <= 2
 
 
 def test_two_objects_that_grow_together_keep_their_own_colours(models):

@@ -17,13 +17,17 @@ _FRAGMENT = 0.02  # A piece of a mask under this share of its largest belongs to
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """Two uint8 maps of `box`, which holds every outline: each pixel's object before and after, or 0 for none."""
+    """Two uint8 maps of `box`, which holds every outline: each pixel's object before and after, or 0 for none.
+
+    `tolerance` is how many pixels the old outline may be off. That much more is repainted along it.
+    """
 
     size: Size
     box: Box
     before: np.ndarray
     after: np.ndarray
     notes: tuple[str, ...] = ()
+    tolerance: float = 0
 
     def of(self, picture: np.ndarray) -> "Edit":
         """This edit, once it is sure that it was made for a picture of this size."""
@@ -78,7 +82,7 @@ def new_outline(
     return new
 
 
-def edit_outlines(old: np.ndarray, new: np.ndarray, objects: Sequence[np.ndarray] = ()) -> Edit:
+def edit_outlines(old: np.ndarray, new: np.ndarray, objects: Sequence[np.ndarray] = (), tolerance: float = 0) -> Edit:
     """The edit from one boolean mask to another. A grown pixel joins the nearest object that is kept.
 
     Separate pieces of `old` are separate objects. Objects that touch can be told apart by their masks in `objects`.
@@ -98,7 +102,7 @@ def edit_outlines(old: np.ndarray, new: np.ndarray, objects: Sequence[np.ndarray
     if box.size == size and (was & ~will).any() and (was | will).all():
         raise ImCompleteError("The outlines leave no background to uncover. Is the mask inverted? White is the object.")
     before = _numbered(was, [mask[box.slices] for mask in objects])
-    return Edit(size, box, before, _extended(before * will, will), notes)
+    return Edit(size, box, before, _extended(before * will, will), notes, tolerance)
 
 
 def _numbered(mask: np.ndarray, objects: Sequence[np.ndarray]) -> np.ndarray:

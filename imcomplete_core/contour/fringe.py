@@ -11,7 +11,7 @@ from ..pictures import rgb
 from ..values import Region
 from .edit import Edit
 
-REACH = 0.01  # Of the longer side: no pixel further than this from the edit changes.
+REACH = 0.01  # Of the longer side: no pixel further from the edit than this, and its tolerance, changes.
 _WIDEST = 0.0065  # Of the longer side.
 _RINGS = 6  # A large picture is reduced until the widest fringe has this many pixels.
 _EDGE_ENERGY = 1.5  # A ring is part of the old edge if its gradients hold this many times the usual energy.
@@ -33,11 +33,11 @@ def with_fringe(picture: np.ndarray, edit: Edit, label: int, exact: Region) -> C
     """
     longest = max(edit.size)
     widest = max(_WIDEST * longest, min(REACH * longest, 2))
-    near = exact.box.padded(int(2 * widest) + 3, edit.size)
+    near = exact.box.padded(int(2 * widest + edit.tolerance) + 3, edit.size)
     own, inside = (edit.inclusion(near) == label) & ~edit.adjusted(near), exact.on(near)
     size = at_most(near.size, round(max(near.size) * min(_RINGS / widest, 1)))
     rings = _edge_rings(rgb(picture[near.slices], size), resize_mask(own, size), resize_mask(inside, size), widest)
-    width = min(rings * max(near.size) / max(size) + 0.3, widest)
+    width = max(min(rings * max(near.size) / max(size) + 0.3, widest), edit.tolerance)
     distance = distance_to(inside)
     if not (own & (distance > width)).any():
         return Change(exact, exact, 0)

@@ -9,6 +9,7 @@ from ..masks import components
 from ..planning.naming import known_class
 from ..values import Region, Scene
 
+TOLERANCE = 0.012  # Of the longer side: how far a picked outline is taken to be off.
 _TOUCHED = 0.15  # The least share of a stroke that must lie on an object to pick it.
 
 

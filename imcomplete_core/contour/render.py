@@ -58,7 +58,7 @@ def _blend_weight(edit: Edit, label: int, change: Change, view: Box) -> tuple[Re
     It fades slowly into its own label, where the old outline ran, and within about a pixel at the new outline.
     """
     solid, longest = change.solid, max(edit.size)
-    feather = max(min(change.width - 0.5, REACH * longest - change.width - 1), 0)
+    feather = max(min(change.width - 0.5, REACH * longest + edit.tolerance - change.width - 1), 0)
     near = solid.box.padded(int(feather + 3 * _EDGE * longest) + 2, edit.size).intersect(view)
     own = edit.inclusion(near) == label
     weight = np.clip(1 - distance_to(solid.on(near)) / (feather + 1), 0, 1) * own
