@@ -72,10 +72,10 @@ def each(rows: Sequence[T]) -> Iterator[T]:
 
 
 def report(notes: Sequence[Sequence[str]]) -> str:
-    """Each picture's notes as one text, numbered from 0 when there are several pictures."""
-    if len(notes) == 1:
-        return "\n".join(notes[0])
-    return "\n".join(f"{index}: {note}" for index, own in enumerate(notes) for note in own)
+    """The notes of a batch as one text: first those that all pictures share, then each one's, numbered from 0."""
+    shared = [note for note in notes[0] if all(note in own for own in notes)]
+    numbered = [f"{index}: {note}" for index, own in enumerate(notes) for note in own if note not in shared]
+    return "\n".join(shared + numbered)
 
 
 def shown(text: str = "", image: Tensor | None = None) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def install_requirements():
     """Install the host's requirements, but for its 400 MB of stock templates."""
     lines = (comfyui_folder() / "requirements.txt").read_text().splitlines()
     wanted = [line for line in lines if re.match(r"\w", line) and "workflow-templates" not in line]
-    subprocess.run([*_PIP, "install", *wanted], check=True)
+    subprocess.run([*_PIP, "install", "--quiet", *wanted], check=True)
 
 
 def import_host(base, cpu=True):

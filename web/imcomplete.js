@@ -34,7 +34,13 @@ function tuckAway(node) {
   node.getLayoutWidgets = function () {
     return this.widgets.filter((widget) => !widget.hidden && (!widget.advanced || this.showAdvanced));
   };
-  node.setSize([node.size[0], node.computeSize()[1]]);
+  const fit = () => node.setSize([node.size[0], node.computeSize()[1]]);
+  const toggleAdvanced = node.toggleAdvanced;
+  node.toggleAdvanced = function () {
+    toggleAdvanced.call(this);
+    fit();
+  };
+  fit();
 }
 
 app.registerExtension({

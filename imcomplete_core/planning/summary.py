@@ -29,7 +29,7 @@ def describe_plan(plan: Plan) -> list[str]:
             lines.append(f"{hole.new_object.prompt}, in front of {behind}" if behind else hole.new_object.prompt)
             lines.append(f"Guesses: {describe_guesses(hole.candidates)}")
         else:
-            lines.append(f"Background: {behind}")
+            lines.append(f"No new object: {behind}")
     if len(plan.holes) > _MOST_HOLES:
         lines.append(f"and {len(plan.holes) - _MOST_HOLES} smaller holes")
     return lines
