@@ -8,11 +8,12 @@ from einops import rearrange, repeat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..classes import LABEL_COUNT
+from ..classes import LABEL_COUNT, LAST_THING
 from .base import Network
 
 _HEAD_WIDTH = 32
-_INPUTS = 8  # Channels at full size: colour, the hole, the new object, its two coordinates, and label edges.
+_MARKS = 5  # The hole, the new object, its two coordinates, and the labels' edges.
+_FILLS = 11  # A smooth fill, and the fills along rows and columns with their confidence.
 _REGION_FACTS = 5  # Each label's visible colour, roughness, and whether any of it is visible.
 
 
@@ -101,10 +102,10 @@ class Generator(Network):
         self.labels = nn.Embedding(LABEL_COUNT, condition)
         nn.init.normal_(self.labels.weight, std=0.3)
         # The hole is among these inputs, so its weights are the embedding of the paper's extra label.
-        self.marks = nn.Conv2d(_INPUTS - 3, condition, 4, 2, 1)
+        self.marks = nn.Conv2d(_MARKS, condition, 4, 2, 1)
         self.facts = nn.Conv2d(_REGION_FACTS + config.noise, condition, 1, bias=False)
         self.conditions = nn.ModuleList(_layer(condition, condition, 2) for _ in widths[1:])
-        self.stem = nn.Conv2d(_INPUTS, widths[0], 4, 2, 1)
+        self.stem = nn.Conv2d(_MARKS + _FILLS, widths[0], 4, 2, 1)
         self.labelled = nn.Conv2d(condition, widths[0], 1, bias=False)
         self.encoder = nn.ModuleList(
             nn.Sequential(_layer(before, after, 2), _layer(after, after)) for before, after in pairwise(widths)
@@ -115,7 +116,7 @@ class Generator(Network):
         )
         self.narrow = nn.ModuleList(nn.Conv2d(below, width, 1) for width, below in pairwise(widths))
         self.norm = nn.BatchNorm2d(widths[0])
-        self.colours = nn.Conv2d(widths[0], 12, 3, padding=1, bias=False)
+        self.colours = nn.Conv2d(widths[0], 24, 3, padding=1, bias=False)
         nn.init.zeros_(self.colours.weight)
 
     def draw_noise(
@@ -137,17 +138,23 @@ class Generator(Network):
         base = _prefill(torch.where(hole, 0.0, photo), known, len(self.config.widths))
         marks = torch.cat([1 - known, new.float(), _coordinates(new.float()), _edges(labels, new)], 1)
         coarse = labels[:, ::2, ::2]
-        facts = torch.cat([_region_facts(base, known, coarse), noise], 1)
-        described = self.marks(_last(marks)) + self.facts(_last(facts))
+        facts = _region_facts(base, known, coarse)
+        trusted = known * torch.where(labels[:, None] > LAST_THING, 1.0, 0.1)
+        rows, columns = _along_rows(base, trusted), _along_rows(base.mT, trusted.mT).mT
+        described = self.marks(_last(marks)) + self.facts(_last(torch.cat([facts, noise], 1)))
         conditions = [F.silu(described + self.labels(coarse).permute(0, 3, 1, 2).to(described.dtype))]
-        skips = [F.silu(self.stem(_last(torch.cat([base * 4 - 2, marks], 1))) + self.labelled(conditions[0]))]
+        inputs = torch.cat([base * 4 - 2, marks, rows * 4 * (1 - known), columns * 4 * (1 - known)], 1)
+        skips = [F.silu(self.stem(_last(inputs)) + self.labelled(conditions[0]))]
         for down, coarser in zip(self.encoder, self.conditions, strict=True):
             skips.append(down(skips[-1]))
             conditions.append(coarser(conditions[-1]))
         x = self.decoder[-1](skips[-1], conditions[-1])
         for level in reversed(range(len(self.narrow))):
             x = self.decoder[level](skips[level] + _doubled(self.narrow[level](x)), conditions[level])
-        return base + 0.25 * F.pixel_shuffle(self.colours(F.silu(self.norm(x))), 2)
+        # Besides painting, it can take any share of three fills, which carry the photo's exact colours.
+        paint, *shares = F.pixel_shuffle(self.colours(F.silu(self.norm(x))), 2).split([3, 1, 1, 1], 1)
+        fills = (rows[:, :3], columns[:, :3], _doubled(facts[:, :3] / 4 + 0.5) - base)
+        return base + 0.25 * paint + sum(0.5 * share * fill for share, fill in zip(shares, fills, strict=True))
 
 
 def _last(x: Tensor) -> Tensor:
@@ -169,6 +176,18 @@ def _prefill(visible: Tensor, known: Tensor, levels: int) -> Tensor:
     for level in reversed(pyramid):
         filled = level[:, :3] + (1 - level[:, 3:]) * F.interpolate(filled, level.shape[2:], mode="bilinear")
     return filled
+
+
+def _along_rows(base: Tensor, trusted: Tensor) -> Tensor:
+    """How each row's nearest trusted pixels differ from `base`, and how near they are, [B,4,H,W].
+
+    A horizon or a stripe crosses the hole in this fill, however far it has to go.
+    """
+    places = torch.arange(base.shape[3], device=base.device)
+    nearness = 100 / ((places[:, None] - places).abs() + 4.0) ** 2
+    sums = (torch.cat([(base - 0.5) * trusted, trusted], 1) @ nearness).float()
+    support = sums[:, 3:] + 1e-3
+    return torch.cat([(sums[:, :3] - (base - 0.5) * sums[:, 3:]) / support, support.log() / 12], 1)
 
 
 def _coordinates(shape: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from ..networks.generator import Generator
 from ..pictures import to_array, to_tensor
 from ..values import Plan, Progress, Region, Result, Segment
 from .blend import Canvas, band_width
+from .colours import in_photo_colours
 from .patches import copy_patches
 
 GENERATORS = ("oasis", "spade")
@@ -80,7 +81,8 @@ class _Job:
             view = window(region.box, self.plan.size, _BACKGROUND_CONTEXT, _SMALLEST_VIEW)
             size = self._working_size(view, _BACKGROUND_ZOOM)
             hidden, labels = self.pending[view.slices], self.background.labels(view, size)
-            draft = self._draft(view, resize_mask(hidden, size, cover=0), labels, np.zeros(size, bool))
+            photo, hole = self.canvas.crop(view, size), resize_mask(hidden, size, cover=0)
+            draft = in_photo_colours(self._draft(photo, hole, labels, np.zeros(size, bool)), photo, hole, labels)
             if detail:
                 copy_patches(self.canvas, view, region, draft, labels, hidden, seed=self._seed(), band=band)
             else:
@@ -93,7 +95,7 @@ class _Job:
         size = self._working_size(view, _OBJECT_ZOOM)
         shape = resize_mask(segment.region.on(view), size)
         labels = np.where(shape, np.uint8(segment.category), self.plan.labels(view, size))
-        draft = self._draft(view, grow(shape, _OBJECT_MARGIN), labels, shape)
+        draft = self._draft(self.canvas.crop(view, size), grow(shape, _OBJECT_MARGIN), labels, shape)
         self.canvas.put(view, draft, segment.region, 1)
 
     def _working_size(self, view: Box, zoom: float) -> Size:
@@ -103,10 +105,10 @@ class _Job:
         )
 
     @torch.no_grad()
-    def _draft(self, view: Box, hole: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.ndarray:
-        """`view` at the size of the maps, as float RGB, with `hole` painted by the generator."""
+    def _draft(self, photo: np.ndarray, hole: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.ndarray:
+        """Float RGB `photo` with `hole` painted by the generator."""
         network, dtype = self.network, self.models.fast_dtype
-        photo, device = self.canvas.crop(view, (hole.shape[0], hole.shape[1])), network.where
+        device = network.where
         noise = network.draw_noise(1, hole.shape, torch.device("cpu"), torch.Generator().manual_seed(self._seed()))
         with nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype):
             output = network(
