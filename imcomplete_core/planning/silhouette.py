@@ -15,8 +15,8 @@ from ..networks.silhouette import SIDE, SilhouetteGenerator, describe_boxes
 from ..values import Guess, Instance, Region, Scene
 
 _DRAWS = 6
-_GUIDANCE = 2.0
-_CARE = 0.7
+_GUIDANCE = 3.0
+_CARE = 0.8
 _FITTING_SIDE = 96
 _SCALES = 0.96 ** np.arange(64)
 _UNGROUNDED = {BY_NAME[name].id for name in ("airplane", "kite", "frisbee", "sports ball", "clock", "umbrella")}

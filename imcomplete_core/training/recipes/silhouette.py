@@ -77,7 +77,9 @@ class SilhouetteRecipe(Recipe):
         "paper": SilhouetteConfig((1280, 640, 320, 160, 80), 128, latent=100),
         "tiny": SilhouetteConfig((6, 6, 6, 6, 6), 8, 4, 8),
     }
-    schedule = Schedule(steps=10_000, batch=128, rate=1.5e-3, critic_rate=4e-4, betas=(0.6, 0.99), average=0.99)
+    schedule = Schedule(
+        steps=10_000, batch=128, rate=1.5e-3, critic_rate=4e-4, betas=(0.6, 0.99), average=0.99, orthogonal=True
+    )
     data_note = "COCO outlines"
     network: SilhouetteGenerator
     critic: _Critic
