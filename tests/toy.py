@@ -7,7 +7,6 @@ encoder is a small CLIP with seeded random weights.
 
 import argparse
 import json
-import time
 from pathlib import Path
 
 import torch
@@ -21,11 +20,17 @@ from torch.nn import functional
 from transformers import CLIPTokenizer
 
 from imcomplete_core.evaluation.standins import NOISE_SCHEDULE, random_parts, sd_pipeline
+from imcomplete_core.training.muon import Muon
 
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
 SIDE = 256
 SCALE = 0.18215  # Both back ends multiply a latent by this.
-UNET = {**MICRO_UNET, "in_channels": 9, "sample_size": SIDE // 8}
+UNET = {
+    **MICRO_UNET,
+    "in_channels": 9,
+    "sample_size": SIDE // 8,
+    "norm_num_groups": 4,
+}  # About SD's channels to a group.
 SCHEDULE = {**NOISE_SCHEDULE, "prediction_type": "v_prediction"}
 
 
@@ -72,6 +77,9 @@ def checkpoint(weights=WEIGHTS):
     config.unet_config["num_heads"] = UNET["attention_head_dim"]
     config.model_type = lambda *_: model_base.ModelType.V_PREDICTION
     model, (_, clip, vae), toy = comfy_model(config), comfy_checkpoint(), pipeline(weights)
+    for layer in model.model.modules():
+        if isinstance(layer, torch.nn.GroupNorm):
+            layer.num_groups = UNET["norm_num_groups"]
     names = utils.unet_to_diffusers(config.unet_config)
     model.model.diffusion_model.load_state_dict({names[key]: value for key, value in toy.unet.state_dict().items()})
     text = {key.removeprefix("text_model."): value for key, value in toy.text_encoder.state_dict().items()}
@@ -82,10 +90,10 @@ def checkpoint(weights=WEIGHTS):
 
 def examples(count, palette):
     """Pictures of coloured patches, masks over some patches, and which colours each mask hides [count,colours]."""
-    cells, device = SIDE // 8, palette.device
+    cells, device = 16, palette.device
     fields = [
         functional.interpolate(torch.randn(count, 6, side, side, device=device), 2 * cells, mode="bicubic") / side
-        for side in (3, 6, 12)
+        for side in (2, 4, 8)
     ]
     patch = sum(fields).argmax(1).flatten(1)
     colour = torch.randint(len(palette), (count, 6), device=device)
@@ -101,7 +109,7 @@ def examples(count, palette):
     return picture, torch.cat([mask[..., ::2, ::2], masked], 1), named
 
 
-def train(out, minutes, batch):
+def train(out, steps, batch):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(0)
     prompts = [
@@ -112,11 +120,9 @@ def train(out, minutes, batch):
     palette = torch.tensor(list(COLOURS.values()), device=device) * 2 - 1
     bits = 2 ** torch.arange(len(COLOURS), device=device)
     unet, schedule = UNet2DConditionModel(**UNET).to(device), DDPMScheduler(**SCHEDULE)
-    optimiser = torch.optim.AdamW(unet.parameters(), betas=(0.9, 0.99), fused=True)
-    began, step = time.monotonic(), 0
-    while (done := (time.monotonic() - began) / 60 / minutes) < 1:
-        step += 1
-        optimiser.param_groups[0]["lr"] = 3e-3 * min(step / 50, 1, 2 - 2 * done)
+    optimiser = Muon(unet.parameters(), betas=(0.9, 0.99))
+    for step in range(1, steps + 1):
+        optimiser.param_groups[0]["lr"] = 3e-3 * min(step / 50, 1, 2 - 2 * step / steps)
         picture, known, named = examples(batch, palette)
         text = texts[(named * bits).sum(1) * (torch.rand(batch, device=device) > 0.15)]
         noise, times = torch.randn_like(picture), (torch.rand(batch, device=device).sqrt() * 999.9).long()
@@ -130,12 +136,12 @@ def train(out, minutes, batch):
         if step % 100 == 1:
             print(f"step {step}: loss {loss.item():.4f}", flush=True)
     weights = {name: value.half().cpu().contiguous() for name, value in unet.state_dict().items()}
-    save_file(weights, out, {"steps": str(step), "batch": str(batch), "minutes": str(minutes)})
+    save_file(weights, out, {"steps": str(steps), "batch": str(batch)})
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--minutes", type=float, default=3)
-    parser.add_argument("--batch", type=int, default=32)
+    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--batch", type=int, default=16)
     train(**vars(parser.parse_args()))

@@ -16,6 +16,7 @@ from .inpainter import Prompts, Wording
 from .prompts import Style, pass_prompts, wording
 
 _MULTIPLE = 32
+_APRON = 16  # Working pixels around a region that keep its prompt, whatever their class.
 _OBJECT_ZOOM = 4  # Past this, the model sees only blur and paints blur.
 _ROOM = 0.06  # Of an object's longer side: space for its true outline and its contact shadow.
 _SLIVER = 128  # Pixels at the working size. Two latent cells cannot show a prompt of their own.
@@ -66,10 +67,10 @@ class Pass:
         owner = np.full(self.size, -1 if background else 0, np.int16)
         for index, part in enumerate(background):
             owner[self.sized(part.regions)] = index
-        unowned = owner < 0
-        owner = nearest_fill(owner, ~unowned)
+        far = ~grow(owner >= 0, _APRON)
+        owner = nearest_fill(owner, owner >= 0)
         for index, part in reversed(list(enumerate(background))):
-            owner[unowned & (layout == part.segments[0].category)] = index
+            owner[far & (layout == part.segments[0].category)] = index
         for index in range(len(background), len(self.parts)):
             owner[self.sized(self.parts[index].regions)] = index
         return owner

@@ -25,8 +25,8 @@ _MOST_BOOST = 4
 class Routing:
     """How the L places of one feature map are dealt into slots.
 
-    `places` [slots*length] is the place at each position, and `regions` each slot's region. A place is put together
-    again from `positions` [L*K] by `weights` [L,K,1].
+    `places` [B*slots,length] is the place at each position, and `regions` [slots] each slot's region. A place is put
+    together again from `positions` [B,L,K] by `weights` [L,K,1]. Places and positions count through the batch.
     """
 
     places: Tensor
@@ -36,16 +36,15 @@ class Routing:
 
     def gather(self, attended: Tensor) -> Tensor:
         """The layer's output [B*slots,length,C] as [B,L,C]."""
-        channels = attended.shape[2]
-        shares = attended.reshape(-1, len(self.places), channels).index_select(1, self.positions)
-        return (shares.unflatten(1, self.weights.shape[:2]) * self.weights.to(attended.dtype)).sum(2)
+        return torch.embedding(attended.flatten(0, 1), self.positions).mul_(self.weights).sum(2)
 
 
 class RegionalAttention:
     """The prompts of one pass. `owner` [H,W] indexes `positive` and `negative`, which are encoded texts [1,T,D]."""
 
     def __init__(self, owner: np.ndarray, positive: Sequence[Tensor], negative: Sequence[Tensor]) -> None:
-        self._masks = [(owner == index).astype(np.float32) for index in range(len(positive))]
+        cells = (-(-owner.shape[0] // 8), -(-owner.shape[1] // 8))
+        self._masks = [resize((owner == index).astype(np.float32), cells) for index in range(len(positive))]
         texts = [*positive, *negative]
         length = math.lcm(*(text.shape[1] for text in texts))  # Attention gives the same for a repeated text.
         self._texts = torch.cat([text.repeat(1, length // text.shape[1], 1) for text in texts]).unflatten(0, (2, -1))
@@ -62,10 +61,11 @@ class RegionalAttention:
             tokens, width = self._texts.shape[2:]
             shares = region_shares(self._masks, _grid(self._masks[0].shape, count))
             routing = _route(shares, tokens * width / (channels + tokens), hidden)
-            texts = self._texts.to(hidden)[list(negative)][:, routing.regions]
-            self._prepared[key] = routing, texts.repeat_interleave(batch // len(negative), 0).flatten(0, 1)
+            self._texts = self._texts.to(hidden)
+            kinds = [self._texts[kind][routing.regions] for kind in negative]
+            self._prepared[key] = routing, torch.cat([kind for kind in kinds for _ in range(batch // len(negative))])
         routing, texts = self._prepared[key]
-        return hidden.index_select(1, routing.places).view(len(texts), -1, channels), texts, routing
+        return torch.embedding(hidden.flatten(0, 1), routing.places), texts, routing
 
 
 def region_shares(masks: Sequence[np.ndarray], grid: Size) -> np.ndarray:
@@ -98,7 +98,12 @@ def _route(shares: np.ndarray, slot_cost: float, like: Tensor) -> Routing:
         position[region, member] = first + np.arange(len(member))
         places[position[region, member]] = member
     best = (-shares).argsort(0, kind="stable")[: (shares > 0).sum(0).max()]
-    indices = (places, np.repeat(np.arange(len(members)), slots), np.take_along_axis(position, best, 0).T.ravel())
+    items = np.arange(len(like))[:, None, None]
+    indices = (
+        (places + items * shares.shape[1]).reshape(-1, length),
+        np.repeat(np.arange(len(members)), slots),
+        np.ascontiguousarray(np.take_along_axis(position, best, 0).T + items * len(places)),
+    )
     weights = torch.from_numpy(np.take_along_axis(shares, best, 0).T[..., None].copy()).to(like)
     spread, regions, positions = (torch.from_numpy(index).to(like.device) for index in indices)
     return Routing(spread, regions, positions, weights)
