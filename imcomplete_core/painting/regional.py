@@ -18,7 +18,6 @@ from ..geometry import Size, resize
 
 _MOST_SHARED = 3  # Regions that one place can attend to.
 _LEAST_SHARE = 0.05
-_MOST_BOOST = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +70,10 @@ class RegionalAttention:
 def region_shares(masks: Sequence[np.ndarray], grid: Size) -> np.ndarray:
     """Each region's share [N,L] of each place of `grid`; a place's shares sum to 1.
 
-    Deep in the UNet a small region covers only a fraction of a place, so its best place counts as if it were full.
+    Deep in the UNet a small region has only a fraction of one place, so the smaller a region, the more it weighs.
     """
     cover = np.stack([resize(mask, grid).ravel() for mask in masks])
-    shares = cover / np.maximum(cover.max(1, keepdims=True), 1 / _MOST_BOOST)
+    shares = cover / np.sqrt(np.maximum(cover.sum(1, keepdims=True), 1e-6))
     rank = (-shares).argsort(0, kind="stable").argsort(0)
     shares[(rank >= _MOST_SHARED) | (shares < _LEAST_SHARE * shares.max(0))] = 0
     return shares / shares.sum(0)
