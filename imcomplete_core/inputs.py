@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from .errors import ImCompleteError
-from .geometry import Box, Size, at_most, resize, resize_mask
+from .geometry import Box, at_most, resize, resize_mask
 from .masks import components, distance_to, grow
 from .pictures import colour_channels, white
-from .values import MAP_SIDE, Region, union
+from .values import MAP_SIDE, Region
 
 MOST_PIXELS = 200_000_000
 EMPTY_MASK = "The mask is empty, so the picture is unchanged."
@@ -46,7 +46,7 @@ def as_picture(values: Any) -> np.ndarray:
 
 
 def as_mask(values: Any, size: tuple[int, ...], name: str = "mask") -> np.ndarray:
-    """A picture or [H,W] values as a boolean mask of a picture of `size`: set where over half of their brightest.
+    """A picture or [H,W] values as a boolean mask of a picture of `size`: each stroke where over half its brightest.
 
     None and a mask of any size with nothing painted are empty. Another size with the picture's shape is scaled.
     """
@@ -67,22 +67,21 @@ def as_mask(values: Any, size: tuple[int, ...], name: str = "mask") -> np.ndarra
             f"The {name} is {describe(levels.shape)} but the picture is {describe(frame)}. "
             f"Paint the {name} on this picture, or give one with the same aspect ratio."
         )
-    return resize(levels, frame) > peak / 2
+    return _solid(resize(levels, frame), peak)
 
 
 def find_holes(mask: np.ndarray, margin: int = 0) -> tuple[Region, ...]:
     """The separate holes of a boolean mask grown by `margin` pixels, largest first and without pinholes."""
-    frame = (mask.shape[0], mask.shape[1])
-    gap = max(_GAP * max(frame), 2)
-    solid = grow(mask, margin) if margin else mask.copy()
-    for stroke in components(solid):
-        solid[stroke.box.slices] |= _pinholes(stroke, gap)
-    if solid.all():
+    gap = max(_GAP * max(mask.shape), 2)
+    marked = grow(mask, margin) if margin else mask
+    holes = [
+        Region(hole.box, hole.mask | (_pinholes(hole, gap) & ~marked[hole.box.slices])) for hole in _joined(marked, gap)
+    ]
+    if sum(hole.area for hole in holes) == mask.size:
         raise ImCompleteError(
             "The mask covers the whole picture, so there is no scene to read. "
             "Paint only the part to change, or invert the mask: white marks the hole."
         )
-    holes = [Region.of(union(group, box), box) for box, group in _neighbours(components(solid), frame, gap)]
     return tuple(sorted(holes, key=lambda hole: -hole.area))
 
 
@@ -131,30 +130,38 @@ def _levels(array: np.ndarray, name: str) -> np.ndarray:
     return array.astype(np.float32, copy=False)
 
 
-def _pinholes(stroke: Region, gap: float) -> np.ndarray:
-    """The small, narrow gaps that a stroke encloses, as a mask of its box."""
-    outside = np.pad(stroke.mask, 1).view(np.uint8)
-    cv2.floodFill(outside, None, (0, 0), (1,))
-    found = np.zeros_like(stroke.mask)
-    largest = _PINHOLE_SHARE * stroke.area
-    for island in components(outside[1:-1, 1:-1] == 0):
-        if island.area <= largest and distance_to(~np.pad(island.mask, 1)).max() <= gap:
-            found[island.box.slices] |= island.mask
-    return found
+def _solid(levels: np.ndarray, peak: float) -> np.ndarray:
+    """A stroke of a half-opaque brush counts beside a solid one, and a soft edge ends halfway."""
+    solid, faint = levels > peak / 2, levels > peak / 4
+    if np.count_nonzero(faint) > np.count_nonzero(solid):
+        for stroke in components(faint):
+            own = levels[stroke.box.slices] * stroke.mask
+            solid[stroke.box.slices] |= own > own.max() / 2
+    return solid
 
 
-def _neighbours(strokes: list[Region], frame: Size, gap: float) -> list[tuple[Box, list[Region]]]:
-    """Strokes in groups that lie within `gap` of each other, each group with its box."""
-    if len(strokes) < 2:
-        return [(stroke.box, [stroke]) for stroke in strokes]
+def _pinholes(hole: Region, gap: float) -> np.ndarray:
+    """The small, narrow gaps that a hole encloses, as a mask of its box."""
+    around = np.pad(hole.mask, 1).view(np.uint8)
+    cv2.floodFill(around, None, (0, 0), (1,))
+    enclosed = around == 0
+    if enclosed.any():
+        _, islands, stats, _ = cv2.connectedComponentsWithStats(enclosed.view(np.uint8), connectivity=4)
+        small = stats[:, cv2.CC_STAT_AREA] <= _PINHOLE_SHARE * hole.area
+        small[islands[distance_to(~enclosed) > gap]] = False
+        enclosed &= small[islands]
+    return enclosed[1:-1, 1:-1]
+
+
+def _joined(mask: np.ndarray, gap: float) -> list[Region]:
+    """The mask in groups of strokes that lie within about `gap` of each other."""
+    frame = (mask.shape[0], mask.shape[1])
     size = at_most(frame, MAP_SIDE)
-    small = resize_mask(union(strokes, Box.of(frame)), size, cover=0)
-    _, islands = cv2.connectedComponents(grow(small, gap / 2 * size[0] / frame[0]).view(np.uint8))
-    groups: dict[int, tuple[Box, list[Region]]] = {}
-    for stroke in strokes:
-        row, column = stroke.box.top, stroke.box.left + int(stroke.mask[0].argmax())
-        island = islands[int((row + 0.5) * size[0] / frame[0]), int((column + 0.5) * size[1] / frame[1])]
-        box, members = groups.get(island, (stroke.box, []))
-        members.append(stroke)
-        groups[island] = box.join(stroke.box), members
-    return list(groups.values())
+    near = grow(resize_mask(mask, size, cover=0), gap / 2 * size[0] / frame[0])
+    groups = []
+    for island in components(near):
+        box = island.box.scaled(size, frame)
+        rows = (np.arange(box.top, box.bottom) * size[0] + size[0] // 2) // frame[0]
+        columns = (np.arange(box.left, box.right) * size[1] + size[1] // 2) // frame[1]
+        groups.append(Region.of(mask[box.slices] & island.on(Box.of(size))[rows].take(columns, axis=1), box))
+    return [group for group in groups if group.box.area]

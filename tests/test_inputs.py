@@ -45,6 +45,11 @@ def test_a_mask_with_nothing_painted_is_empty_at_any_size(mask):
     assert np.array_equal(as_mask(mask, (200, 300)), np.zeros((200, 300), bool))
 
 
+def test_a_faint_stroke_counts_beside_a_solid_one():
+    faint = block(CLEAN.shape, (200, 40, 250, 90))
+    assert np.array_equal(as_mask(CLEAN + 0.4 * faint, CLEAN.shape), CLEAN | faint)
+
+
 def test_a_rounded_size_still_has_the_same_aspect_ratio():
     assert as_mask(np.ones((95, 127)), (767, 1023)).shape == (767, 1023)
 
