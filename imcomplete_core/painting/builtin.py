@@ -16,6 +16,7 @@ from ..pictures import to_array, to_tensor
 from ..values import Plan, Progress, Region, Result, Segment
 from .blend import Canvas, band_width
 from .colours import in_photo_colours
+from .lines import continue_lines
 from .patches import copy_patches
 
 GENERATORS = ("oasis", "spade")
@@ -25,6 +26,7 @@ _BACKGROUND_ZOOM = 1.2  # The generator sees background at this multiple of the 
 _OBJECT_CONTEXT = 1.4
 _OBJECT_ZOOM = 1.0
 _OBJECT_MARGIN = 4  # The generator's pixels that it may paint around a silhouette.
+_LINES = 1
 _SMALLEST_VIEW = 96
 _HAIRLINE = 6  # A hole no thicker than this many pixels needs no network.
 _LONGEST_PIECE = 8  # Times its thickness.
@@ -83,6 +85,8 @@ class _Job:
             hidden, labels = self.pending[view.slices], self.background.labels(view, size)
             photo, hole = self.canvas.crop(view, size), resize_mask(hidden, size, cover=0)
             draft = in_photo_colours(self._draft(photo, hole, labels, np.zeros(size, bool)), photo, hole, labels)
+            if _LINES:
+                draft = continue_lines(draft, hole)
             if detail:
                 copy_patches(self.canvas, view, region, draft, labels, hidden, seed=self._seed(), band=band)
             else:

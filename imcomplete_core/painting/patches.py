@@ -15,12 +15,13 @@ from .blend import Canvas, band_width
 from .tiles import TILE, Grid, Matcher, Place, tile_at
 
 _GRID_SIDE = 224  # About this many cells along the crop's longer side.
-_TINT_BLUR = 1.5  # In cells. The guide gives what is broader than this, and the patches what is finer.
+_TINT_BLUR = 2.5  # In cells. The guide gives what is broader than this, and the patches what is finer.
 _SAME_LOOK = 0.1  # A cell of another label may be copied if its colour is this close.
 _SEAM_SOFTNESS = 0.25
 
 # A cell goes to the tile with the lowest score there: its misfit, from 0 to 1, and its distance from the middle.
-_GUIDE_SCORE = 2.6
+_FOREIGN_SCORE = 0.8
+_GUIDE_SCORE = 3.5
 _FROM_MIDDLE = np.abs(np.linspace(-1, 1, TILE, dtype=np.float32))
 _OFF_CENTRE = np.hypot(_FROM_MIDDLE[:, None], _FROM_MIDDLE)
 _RIM = np.clip((1 - np.maximum(_FROM_MIDDLE[:, None], _FROM_MIDDLE)) * 3, 0, 1)
@@ -39,8 +40,8 @@ def copy_patches(
 ) -> None:
     """Paint `region` with the colours and shapes of `guide`, and the detail of patches from elsewhere in `view`.
 
-    `guide` (float RGB), `labels` (uint8) and `start` span `view` at any size. A pixel is copied from its own label,
-    or from another that looks the same there; with no such source the guide shows. `start` [h,w,2] suggests a source
+    `guide` (float RGB), `labels` (uint8) and `start` span `view` at any size. Patches are taken from their own label,
+    and a label that is nowhere visible shows the guide. `start` [h,w,2] suggests a source
     for each of its pixels, as a row and column of its own grid. `region` and `hidden` [view.size] are never read.
     """
     band = band_width(canvas.size) if band is None else band
@@ -71,6 +72,7 @@ class _Quilt:
         cv2.copyTo(
             rgb(crop[seen.slices]), (~unread[seen.slices]).view(np.uint8), self.pixels[seen.within(self.box).slices]
         )
+        self.sourceless = ~np.isin(grid.labels, np.unique(grid.labels[grid.readable]))
         self.colours = grid.colours.copy()
         self.settled = grid.readable.astype(np.float32)
         self.scores = np.where(grid.wanted, np.float32(_GUIDE_SCORE), np.float32(-_GUIDE_SCORE))
@@ -85,8 +87,9 @@ class _Quilt:
         foreign = (grid.labels[cells] != grid.labels[tile_at(source)]) & (np.abs(gap).max(2) > _SAME_LOOK)
         tint = _blurred(gap, _TINT_BLUR, ~foreign)
         misfit = cv2.blur(np.abs(self.colours[cells] - small - tint).sum(2), (3, 3))
-        score = misfit / (misfit + misfit.mean() + 1e-3) + _OFF_CENTRE
-        share = np.clip((self.scores[cells] - score) / _SEAM_SOFTNESS + 0.5, 0, 1) * _RIM * ~foreign
+        score = misfit / (misfit + misfit.mean() + 1e-3) + _OFF_CENTRE + foreign * np.float32(_FOREIGN_SCORE)
+        share = np.clip((self.scores[cells] - score) / _SEAM_SOFTNESS + 0.5, 0, 1) * _RIM
+        share[foreign & self.sourceless[cells]] = 0
         self.scores[cells] += (score - self.scores[cells]) * share
         self.settled[cells] += (1 - self.settled[cells]) * share
         self.colours[cells] += (small + tint - self.colours[cells]) * share[..., None]
