@@ -57,7 +57,8 @@ def measure_background(data: Path, models: Models, out: Path, limit: int | None,
 def measure_removal(data: Path, models: Models, out: Path, limit: int | None, split: str) -> Figures:
     """How often DETR still sees the class, with a score of 0.7 and an IoU of 0.5. Nothing is retried."""
     seen: dict[str, list[bool]] = defaultdict(list)
-    sheet, captions = [], []
+    sheet: list[list[np.ndarray]] = []
+    captions = []
     for path, target in tqdm(removal_cases(data, split)[:limit], "removal", disable=None):
         photo = read_photo(path)
         frame = (photo.shape[0], photo.shape[1])

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..masks import distance_to, grow, smooth_fill
 from ..models import Models
 from ..networks.generator import Generator
 from ..pictures import to_array, to_tensor
-from ..values import Plan, Progress, Region, Result, Segment
+from ..values import HolePlan, Plan, Progress, Region, Result
 from .blend import Canvas, band_width
 from .colours import in_photo_colours
 from .lines import continue_lines
@@ -26,9 +27,9 @@ _BACKGROUND_ZOOM = 1.2  # The generator sees background at this multiple of the 
 _OBJECT_CONTEXT = 1.4
 _OBJECT_ZOOM = 1.0
 _OBJECT_MARGIN = 4  # The generator's pixels that it may paint around a silhouette.
-_LINES = 1
 _SMALLEST_VIEW = 96
-_HAIRLINE = 6  # A hole no thicker than this many pixels needs no network.
+_HAIRLINE = 4  # Pixels.
+_THIN = 0.005  # Of the picture's longer side, beyond a hairline.
 _LONGEST_PIECE = 8  # Times its thickness.
 
 
@@ -49,14 +50,12 @@ def paint_builtin(
         raise ImCompleteError(f"There is no built-in generator '{generator}'. Choose {' or '.join(GENERATORS)}.")
     job = _Job(picture, plan, models, generator, seed)
     pieces = [piece for hole in reversed(plan.holes) for piece in _pieces(hole.region, plan.size)]
-    objects = [hole.new_object for hole in plan.holes if hole.new_object and hole.new_object.region.area]
-    for done, part in enumerate([*pieces, *objects], 1):
-        if isinstance(part, Segment):
-            job.paint_object(part)
-        else:
-            job.paint_background(*part, detail)
+    steps = [partial(job.paint_background, piece, thickness, detail) for piece, thickness in pieces]
+    steps += [partial(job.paint_object, hole) for hole in plan.holes if hole.new_object]
+    for done, step in enumerate(steps, 1):
+        step()
         if progress:
-            progress(done, len(pieces) + len(objects))
+            progress(done, len(steps))
     return Result(job.canvas.picture, job.canvas.changed, plan=plan)
 
 
@@ -75,32 +74,35 @@ class _Job:
         return self.models.network(Generator, self.generator)
 
     def paint_background(self, region: Region, thickness: float, detail: bool) -> None:
-        band = min(band_width(self.plan.size), int(thickness / 16) + 1)
-        if thickness <= _HAIRLINE:
-            view = region.box.padded(_HAIRLINE, self.plan.size)
-            self.canvas.put(view, smooth_fill(self.canvas.crop(view), ~self.pending[view.slices]), region, 0)
+        """A hairline is smoothed over, a speck or a wire also gets patches, and the rest is drafted first."""
+        band = min(band_width(self.plan.size), round(thickness / 16))
+        if thickness <= _THIN * max(self.plan.size) + _HAIRLINE:
+            view = region.box.padded(round(3 * thickness) + 12, self.plan.size)
+            hidden, labels, cell = self.pending[view.slices], None, round(thickness / 8)
+            draft, detail = smooth_fill(self.canvas.crop(view), ~hidden), detail and thickness > _HAIRLINE
         else:
             view = window(region.box, self.plan.size, _BACKGROUND_CONTEXT, _SMALLEST_VIEW)
             size = self._working_size(view, _BACKGROUND_ZOOM)
-            hidden, labels = self.pending[view.slices], self.background.labels(view, size)
+            hidden, labels, cell = self.pending[view.slices], self.background.labels(view, size), 1
             photo, hole = self.canvas.crop(view, size), resize_mask(hidden, size, cover=0)
-            draft = in_photo_colours(self._draft(photo, hole, labels, np.zeros(size, bool)), photo, hole, labels)
-            if _LINES:
-                draft = continue_lines(draft, hole)
-            if detail:
-                copy_patches(self.canvas, view, region, draft, labels, hidden, seed=self._seed(), band=band)
-            else:
-                self.canvas.put(view, draft, region, band)
+            draft = self._draft(photo, hole, labels, np.zeros(size, bool))
+            draft = continue_lines(in_photo_colours(draft, photo, hole, labels), hole)
+        if detail:
+            copy_patches(self.canvas, view, region, draft, labels, hidden, seed=self._seed(), band=band, cell=cell)
+        else:
+            self.canvas.put(view, draft, region, band)
         self.pending[region.box.slices] &= ~region.mask
 
-    def paint_object(self, segment: Segment) -> None:
+    def paint_object(self, hole: HolePlan) -> None:
         """Draft the object over the finished background, and cut it out along its silhouette."""
-        view = window(segment.region.box, self.plan.size, _OBJECT_CONTEXT, _SMALLEST_VIEW)
+        assert hole.new_object
+        outline, category = hole.new_object.region, hole.new_object.category
+        view = window(outline.box, self.plan.size, _OBJECT_CONTEXT, _SMALLEST_VIEW)
         size = self._working_size(view, _OBJECT_ZOOM)
-        shape = resize_mask(segment.region.on(view), size)
-        labels = np.where(shape, np.uint8(segment.category), self.plan.labels(view, size))
-        draft = self._draft(self.canvas.crop(view, size), grow(shape, _OBJECT_MARGIN), labels, shape)
-        self.canvas.put(view, draft, segment.region, 1)
+        photo, shape = self.canvas.crop(view, size), resize_mask(outline.on(view), size, cover=0.3)
+        labels = np.where(shape, np.uint8(category), self.plan.labels(view, size))
+        draft = self._draft(photo, grow(shape, _OBJECT_MARGIN), labels, shape)
+        self.canvas.put(view, draft, outline, 1)
 
     def _working_size(self, view: Box, zoom: float) -> Size:
         config = self.network.config

@@ -37,19 +37,22 @@ def copy_patches(
     start: np.ndarray | None = None,
     seed: int = 0,
     band: int | None = None,
+    cell: int = 1,
 ) -> None:
     """Paint `region` with the colours and shapes of `guide`, and the detail of patches from elsewhere in `view`.
 
     `guide` (float RGB), `labels` (uint8) and `start` span `view` at any size. Patches are taken from their own label,
     and a label that is nowhere visible shows the guide. `start` [h,w,2] suggests a source
     for each of its pixels, as a row and column of its own grid. `region` and `hidden` [view.size] are never read.
+    Matching ignores what is finer than `cell` pixels, and is quicker the larger that is.
     """
     band = band_width(canvas.size) if band is None else band
     inside = region.on(view)
     if not inside.any():
         return
     crop, unread = canvas.picture[view.slices], inside if hidden is None else inside | hidden
-    grid = _reduce(crop, inside, unread, guide, np.zeros((1, 1), np.uint8) if labels is None else labels, band)
+    scale = min(max(round(max(view.size) / _GRID_SIDE), cell), *view.size)
+    grid = _reduce(crop, inside, unread, guide, np.zeros((1, 1), np.uint8) if labels is None else labels, band, scale)
     quilt, matcher = _Quilt(crop, unread, guide, grid), Matcher(grid, np.random.default_rng(seed))
     for index, target in enumerate(matcher.targets):
         hint = None if start is None else _hinted(start, target, view.size, grid.scale)
@@ -111,9 +114,14 @@ class _Quilt:
 
 
 def _reduce(
-    crop: np.ndarray, inside: np.ndarray, unread: np.ndarray, guide: np.ndarray, labels: np.ndarray, band: int
+    crop: np.ndarray,
+    inside: np.ndarray,
+    unread: np.ndarray,
+    guide: np.ndarray,
+    labels: np.ndarray,
+    band: int,
+    scale: int,
 ) -> Grid:
-    scale = max(min(round(max(unread.shape) / _GRID_SIDE), min(unread.shape)), 1)
     size = (unread.shape[0] // scale, unread.shape[1] // scale)
     whole = np.s_[: size[0] * scale, : size[1] * scale]
     extent = Box(-TILE * scale, -TILE * scale, (size[1] + 1 + TILE) * scale, (size[0] + 1 + TILE) * scale)
