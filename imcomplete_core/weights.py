@@ -19,9 +19,12 @@ N = TypeVar("N", bound=Network)
 
 
 def save_weights(network: Network, path: Path, data: str, steps: int) -> None:
-    """Write `network` in half precision, with its whole config."""
+    """Write `network` with its whole config, in half precision but for tensors that would overflow."""
     tensors = {
-        name: (tensor.half() if tensor.is_floating_point() else tensor).contiguous().cpu()
+        name: (tensor.half() if tensor.is_floating_point() and tensor.half().isfinite().all() else tensor)
+        .detach()
+        .contiguous()
+        .cpu()
         for name, tensor in network.state_dict().items()
     }
     metadata = {
