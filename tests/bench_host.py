@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from host import ROOT, comfyui_folder, import_host, serving
+from host import ROOT, import_host, serving
 from PIL import Image
 
 _SIZE = (1152, 864)
@@ -38,10 +38,10 @@ def start_up(rounds):
     print(f"The pack adds {seconds:.2f} s to ComfyUI's start-up (median of {rounds}).\n")
 
 
-def queue(count, cache):
+def queue(count):
     """Clean `count` different 1 MP pictures in one queue. Every other one has a person to remove."""
     template = (ROOT / "workflows/api/clean-a-folder.json").read_text(encoding="utf-8")
-    with tempfile.TemporaryDirectory() as base, serving(Path(base), options=cache.split()) as server:
+    with tempfile.TemporaryDirectory() as base, serving(Path(base)) as server:
         folder, jobs = server.base / "input", []
         photos = [Image.open(folder / f"imcomplete-{name}.webp").convert("RGB") for name in ("photographer", "coffee")]
         for index in range(count + 2):
@@ -66,10 +66,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--starts", type=int, default=3)
     parser.add_argument("--pictures", type=int, default=200)
-    parser.add_argument("--cache", default="--cache-classic", help="ComfyUI's own cache option")
     options = parser.parse_args()
-    comfyui_folder()
     if options.starts:
         start_up(options.starts)
     if options.pictures:
-        queue(options.pictures, options.cache)
+        queue(options.pictures)

@@ -1,14 +1,16 @@
 """The command line, as a user types it."""
 
 import json
+import runpy
 import shutil
 
 import numpy as np
 import pytest
+from host import ROOT
 from PIL import Image, ImageCms
 from standins import write_diffusers_folder
 
-from imcomplete_core import ImCompleteError, Models
+from imcomplete_core import Models
 from imcomplete_core.classes import BY_ID, BY_NAME
 from imcomplete_core.cli import jobs
 from imcomplete_core.cli.main import main
@@ -140,12 +142,12 @@ def test_over_200_megapixels_is_refused_before_decoding(imcomplete, tmp_path, ca
     assert imcomplete("remove huge.png hole.png -o out") == 1 and "200 megapixels" in capsys.readouterr().err
 
 
-def test_the_jobs_are_plain_functions(models):
-    import imcomplete_core
-
-    picture = Image.fromarray(LAKE)
-    assert imcomplete_core.plan(picture, HOLE, name="boat", models=models).holes[0].new_object.prompt == "boat"
-    assert changed_only_near(imcomplete_core.remove(picture, HOLE, models=models).picture)
-    assert np.array_equal(imcomplete_core.reshape(picture, HOLE, HOLE, models=models).picture, LAKE)
-    with pytest.raises(ImCompleteError, match="NaN"):
-        imcomplete_core.complete(LAKE * np.nan, HOLE, models=models)
+def test_the_manuals_python_example_runs(imcomplete, tmp_path, models):
+    example = (ROOT / "docs/headless.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0]
+    write_diffusers_folder(tmp_path / "checkpoint")
+    local = {"photo.png": "lake.png", "mask.png": "hole.png", ".safetensors": "", "ic.Models()": "loaded"}
+    for old, new in local.items():
+        example = example.replace(old, new)
+    (tmp_path / "example.py").write_text(example, encoding="utf-8")
+    names = runpy.run_path("example.py", {"loaded": models})
+    assert changed_only_near(read("draft.png")) and changed_only_near(names["result"].picture)
