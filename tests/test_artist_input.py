@@ -131,7 +131,7 @@ def test_any_size_comes_back_unshifted(complete, checkpoint, size, diffusion):
 def test_a_flat_wall_gets_no_patch(node, pack, monkeypatch):
     class Darkening(FlatInpainter):
         def paint(self, job, progress):
-            return job.pictures - 0.06
+            return np.full_like(job.pictures, 0.64)
 
     wall = torch.full((1, 500, 500, 3), 0.7)
     assert (node("Remove", image=wall, mask=MASK, check=False).image - wall).abs().max() < 2 / 255

@@ -146,6 +146,7 @@ def test_the_manuals_python_example_runs(imcomplete, tmp_path, models):
     example = (ROOT / "docs/headless.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0]
     write_diffusers_folder(tmp_path / "checkpoint")
     local = {"photo.png": "lake.png", "mask.png": "hole.png", ".safetensors": "", "ic.Models()": "loaded"}
+    local |= {"retries=2": "retries=0", "models), ic.Style": "models, steps=2), ic.Style"}
     for old, new in local.items():
         example = example.replace(old, new)
     (tmp_path / "example.py").write_text(example, encoding="utf-8")
