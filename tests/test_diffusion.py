@@ -165,8 +165,18 @@ def test_slivers_and_equal_prompts_cost_no_pass():
 def test_far_holes_get_their_own_crops_and_near_specks_share_one():
     size = (400, 900)
     corners = [(100, 100), (130, 120), (90, 130), (800, 300)]
-    holes = [hole_of((SKY, "blue", rectangle(size, x, y, x + 6, y + 6)), new=False) for x, y in corners]
+    holes = [hole_of((SKY, "blue", rectangle(size, x, y, x + 9, y + 9)), new=False) for x, y in corners]
     assert [len(step.keep) for step in make_passes(plan_of(size, *holes), Style(), 128)] == [3, 1]
+
+
+@pytest.mark.parametrize("drafted", [False, True])
+def test_a_scratch_that_the_model_cannot_see_is_filled_without_it(drafted):
+    wall = np.full((600, 800, 3), 90, np.uint8)
+    scratch = np.abs(np.subtract(*np.indices((600, 800)))) < 5
+    plan, inpainter = plan_of((600, 800), hole_of((SKY, "blue", scratch), new=False)), FlatInpainter()
+    result = paint_diffusion(wall * ~scratch[..., None], plan, inpainter, start=wall if drafted else None)
+    assert np.array_equal(result.picture, wall) and np.array_equal(result.changed, scratch)
+    assert not inpainter.jobs and "too thin" in result.notes[0]
 
 
 def test_context_takes_the_prompt_of_its_class_and_never_the_objects():

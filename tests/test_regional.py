@@ -1,6 +1,7 @@
 """Masked cross-attention: exact against its definition, and landing prompts in their regions on a trained toy."""
 
 import dataclasses
+import os
 
 import cv2
 import numpy as np
@@ -19,6 +20,8 @@ from imcomplete_core.painting.diffusers_inpainter import DiffusersInpainter
 from imcomplete_core.painting.diffusion import paint_diffusion
 from imcomplete_core.painting.prompts import GROUPINGS, Style
 from imcomplete_core.painting.regional import RegionalAttention, region_shares
+
+CASES = int(os.environ.get("TOY_CASES", 2))
 
 
 def patchwork(random, size, count):
@@ -57,7 +60,7 @@ def test_the_work_hardly_grows_with_the_regions():
 
 
 def toy_case(seed):
-    """A grey photo with a ragged hole: three ragged patches, a disc 24 px across, and a ragged object."""
+    """A flat photo with a ragged hole: three ragged patches, a disc four latent cells across, and a ragged object."""
     random, size = np.random.default_rng(seed), (toy.SIDE, toy.SIDE)
     down, across = np.indices(size)
 
@@ -72,7 +75,7 @@ def toy_case(seed):
         hole,
         hole & lower,
         hole & right & ~lower,
-        blob(*random.integers(84, 100, 2) - (0, 12), 12, 0),
+        blob(*random.integers(84, 100, 2) - (0, 12), 16, 0),
         blob(124, 160, 32, 0.25),
     ]
     *names, ground = random.permutation(list(COLOURS))[:6].tolist()
@@ -97,23 +100,26 @@ def inpainter(request):
     return request.getfixturevalue("pack")("nodes.comfy_inpainter").ComfyInpainter(*toy.checkpoint(), 10)
 
 
-@pytest.mark.parametrize("grouping", GROUPINGS)
 @torch.no_grad()
-def test_the_toy_paints_each_region_its_own_colour(inpainter, grouping):
-    for seed in range(2):
+def mean_shares(inpainter, grouping):
+    """Each segment's mean share of right pixels. `TOY_CASES=20 pytest -s` prints the figures of docs/painting.md."""
+    shares = []
+    for seed in range(CASES):
         photo, plan = toy_case(seed)
         result = paint_diffusion(photo, plan, inpainter, Style(grouping=grouping, size=toy.SIDE), seed)
-        assert min(right_shares(result.picture, plan)) > 0.85
+        shares.append(right_shares(result.picture, plan))
+    print(type(inpainter).__name__, grouping, np.mean(shares, 0).round(3), "worst", np.min(shares, 0).round(2))
+    return np.mean(shares, 0)
 
 
-@torch.no_grad()
+@pytest.mark.parametrize("grouping", GROUPINGS)
+def test_the_toy_paints_each_region_its_own_colour(inpainter, grouping):
+    assert mean_shares(inpainter, grouping).min() > 0.9
+
+
 def test_the_toy_cannot_place_colours_without_the_masks(inpainter, monkeypatch):
-    paint = inpainter.paint
-    monkeypatch.setattr(
-        inpainter,
-        "paint",
-        lambda job, told: paint(dataclasses.replace(job, prompts=job.prompts._replace(regions=())), told),
-    )
-    photo, plan = toy_case(0)
-    result = paint_diffusion(photo, plan, inpainter, Style(grouping="single", size=toy.SIDE))
-    assert np.mean(right_shares(result.picture, plan)) < 0.5
+    def unconfined(job, progress, paint=inpainter.paint):
+        return paint(dataclasses.replace(job, prompts=job.prompts._replace(regions=())), progress)
+
+    monkeypatch.setattr(inpainter, "paint", unconfined)
+    assert mean_shares(inpainter, "single").mean() < 0.5

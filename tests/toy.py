@@ -2,7 +2,7 @@
 
 `python tests/toy.py OUT` trains it; toy.safetensors is the result. It learns ordinary inpainting, with one prompt
 for the whole picture, and never sees a regional prompt. Its latent is the mean colour of each 8 px cell, and its text
-encoder is a small CLIP with seeded random weights.
+encoder is a small CLIP that is set to average seeded random word vectors.
 """
 
 import argparse
@@ -51,13 +51,13 @@ def pipeline(weights=WEIGHTS):
     parts = random_parts(UNET, {**MICRO_TEXT, "vocab_size": len(tokens), **ends}, MICRO_VAE)
     parts["tokenizer"] = CLIPTokenizer.from_pretrained(vocabulary, model_max_length=77)
     parts["scheduler"] = DPMSolverMultistepScheduler(**SCHEDULE, steps_offset=1, use_karras_sigmas=True)
-    embeddings = (
-        parts["text_encoder"].embeddings
-        if hasattr(parts["text_encoder"], "embeddings")
-        else parts["text_encoder"].text_model.embeddings
-    )
-    embeddings.position_embedding.weight.zero_()  # So that an untrained CLIP's output depends on the words alone.
-    embeddings.token_embedding.weight[list(ends.values())] = 0
+    for name, weight in parts["text_encoder"].named_parameters():
+        if name.endswith(("position_embedding.weight", "q_proj.weight", "fc2.weight")):
+            weight.zero_()
+        elif name.endswith(("v_proj.weight", "out_proj.weight")):
+            torch.nn.init.eye_(weight)
+        elif name.endswith("token_embedding.weight"):
+            weight[list(ends.values())] = 0
     if weights:
         parts["unet"].load_state_dict(load_file(weights))
 
@@ -142,6 +142,6 @@ def train(out, steps, batch):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--batch", type=int, default=16)
     train(**vars(parser.parse_args()))

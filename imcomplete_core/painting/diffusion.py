@@ -11,7 +11,7 @@ from ..errors import ImCompleteError
 from ..geometry import resize, resize_mask
 from ..masks import grow, smooth_fill
 from ..pictures import rgb
-from ..values import Plan, Progress, Region, Result, union
+from ..values import Plan, Progress, Region, Result, Segment, union
 from .blend import Canvas, band_width, remove_drift
 from .detail import add_detail
 from .inpainter import Inpainter, Job, steps_at
@@ -62,6 +62,9 @@ def paint_variations(
         passes = make_passes(plan, dataclasses.replace(style, grouping="sequential"), side)
     if (enlarged := max((each.enlargement for each in passes if each.room or not style.detail), default=0)) > _SOFT:
         notes.append(f"The painting was enlarged {enlarged:.1f} times. A larger size or model makes it sharper.")
+    painted_in = {segment: each for each in passes for part in each.parts for segment in part.segments}
+    if thin := [hole.region for hole in plan.holes if painted_in.keys().isdisjoint(hole.segments)]:
+        notes.append(f"Holes too thin for the model were filled from their surroundings: {len(thin)}.")
     inpainter.encode([each.prompts for each in passes])
 
     strengths = [1.0 if start is None else pass_strength(each, style) for each in passes]
@@ -72,12 +75,14 @@ def paint_variations(
     results = []
     for batch in batches:
         painting = _Painting([Canvas(picture) for _ in batch], plan, start, rooms)
+        for region in thin:
+            painting.fill(region)
         for index, each in enumerate(passes):
             pass_seeds = tuple((seed + index * _SEED_STRIDE) % 2**64 for seed in batch)
             job, hidden = painting.job(each, pass_seeds, strengths[index], shared=index == 0)
             painting.keep(each, job, hidden, inpainter.paint(job, tally.share(steps[index])))
         if style.detail:
-            painting.sharpen(passes, batch)
+            painting.sharpen(painted_in, batch)
         results += [Result(canvas.picture, canvas.changed, tuple(notes), plan) for canvas in painting.canvases]
     return results
 
@@ -109,6 +114,17 @@ class _Painting:
             dataclasses.replace(hole, segments=tuple(s for s in hole.segments if not s.new)) for hole in plan.holes
         )
         self._background = dataclasses.replace(plan, holes=tuple(holes))
+
+    def fill(self, region: Region) -> None:
+        """Paint a region without the model: from the starting picture, or smoothly from its surroundings."""
+        view = region.box.padded(_MARGIN, self._plan.size)
+        if self._start is None:
+            colours = smooth_fill(self.canvases[0].crop(view), ~self._unpainted[view.slices])
+        else:
+            colours = rgb(self._start[view.slices])
+        for canvas in self.canvases:
+            canvas.put(view, colours, region, 0)
+        self._unpainted[region.box.slices] &= ~region.mask
 
     def job(self, step: Pass, seeds: tuple[int, ...], strength: float, shared: bool) -> tuple[Job, np.ndarray]:
         """The job of a pass, and the part of its mask that holds no picture.
@@ -162,11 +178,10 @@ class _Painting:
         for region in step.keep:
             self._unpainted[region.box.slices] &= ~region.mask
 
-    def sharpen(self, passes: list[Pass], seeds: Sequence[int]) -> None:
+    def sharpen(self, painted_in: dict[Segment, Pass], seeds: Sequence[int]) -> None:
         """Add fine texture to each hole whose background was enlarged."""
-        painted_in = {segment: step for step in passes for part in step.parts for segment in part.segments}
         for hole in self._plan.holes:
-            step = next((painted_in[segment] for segment in hole.segments if not segment.new), None)
+            step = next((painted_in.get(segment) for segment in hole.segments if not segment.new), None)
             if step and step.enlargement > _SOFT:
                 for canvas, seed in zip(self.canvases, seeds, strict=True):
                     band = _band(hole.region, canvas)

@@ -19,6 +19,7 @@ _MULTIPLE = 32
 _APRON = 16  # Working pixels around a region that keep its prompt, whatever their class.
 _OBJECT_ZOOM = 4  # Past this, the model sees only blur and paints blur.
 _ROOM = 0.06  # Of an object's longer side: space for its true outline and its contact shadow.
+_THIN = 3  # Working pixels from a hole's edge to its middle.
 _SLIVER = 128  # Pixels at the working size. Two latent cells cannot show a prompt of their own.
 
 
@@ -77,10 +78,13 @@ class Pass:
 
 
 def make_passes(plan: Plan, style: Style, side: int) -> list[Pass]:
-    """The passes that paint a plan at a working size of `side`: every background first, then the objects."""
+    """The passes that paint a plan at a working size of `side`: every background first, then the objects.
+
+    A speck or scratch that is thinner than a latent cell is in no pass: the model could not see it.
+    """
     backgrounds: list[Pass] = []
     objects: list[Pass] = []
-    waiting = list(plan.holes)
+    waiting = [hole for hole in plan.holes if not _too_thin(hole, plan.size, style, side)]
     while waiting:
         hole = waiting.pop(0)
         new = hole.new_object
@@ -119,6 +123,12 @@ def frame_pass(plan: Plan, style: Style, size: Size) -> Pass:
 def _pass(view: Box, side: int, parts: list[Part], keep: list[Region], room: Region | None, style: Style) -> Pass:
     prompts = pass_prompts([part.segments[0] for part in parts], [part.wording for part in parts], style)
     return Pass(view, with_area(view.size, side**2, _MULTIPLE), tuple(parts), prompts, tuple(keep), room)
+
+
+def _too_thin(hole: HolePlan, frame: Size, style: Style, side: int) -> bool:
+    view = window(hole.region.box, frame, style.context, side)
+    working = with_area(frame, math.prod(frame) * side**2 / view.area)
+    return not hole.new_object and not grow(np.pad(hole.region.scaled(frame, working, cover=0).mask, 1), -_THIN).any()
 
 
 def _can_share(hole: HolePlan, view: Box, frame: Size, style: Style, side: int) -> bool:

@@ -18,6 +18,7 @@ from ..geometry import Size, resize
 
 _MOST_SHARED = 3  # Regions that one place can attend to.
 _LEAST_SHARE = 0.05
+_SMALL_FIRST = 0.75  # At 0 a place is shared by cover alone; at 1 every region has the same weight in all.
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ def region_shares(masks: Sequence[np.ndarray], grid: Size) -> np.ndarray:
     Deep in the UNet a small region has only a fraction of one place, so the smaller a region, the more it weighs.
     """
     cover = np.stack([resize(mask, grid).ravel() for mask in masks])
-    shares = cover / np.sqrt(np.maximum(cover.sum(1, keepdims=True), 1e-6))
+    shares = cover / np.maximum(cover.sum(1, keepdims=True), 1e-6) ** _SMALL_FIRST
     rank = (-shares).argsort(0, kind="stable").argsort(0)
     shares[(rank >= _MOST_SHARED) | (shares < _LEAST_SHARE * shares.max(0))] = 0
     return shares / shares.sum(0)
