@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ..classes import LAST_THING, THING_IDS
 from .base import Network
@@ -49,6 +50,7 @@ class Layout(NamedTuple):
 class MissingTransformer(Network):
     kind = "missing"
     config_type = MissingConfig
+    frequency: Tensor
 
     def __init__(self, config: MissingConfig) -> None:
         super().__init__(config)
@@ -72,29 +74,31 @@ class MissingTransformer(Network):
         )
         self.norm = nn.LayerNorm(width)
         self.classify = nn.Linear(width, classes)
-        self.looks = Looks(width, config.looks) if config.looks else None
+        self.looks = Looks(config.looks) if config.looks else None
+        self.register_buffer("frequency", torch.zeros(classes))  # The logarithm of each class's share of holes.
 
     def _tokens(self, layout: Layout) -> tuple[Tensor, Tensor]:
-        categories = nn.functional.pad(layout.categories, (1, 0))
+        categories = F.pad(layout.categories, (1, 0))
         x = self.category(categories)
         if self.config.positions == "learnable" and self.place:
             x = x + self.place(torch.arange(x.shape[1], device=x.device))
         elif self.place:
             x = x + self.place(_places(layout, self.config.positions))
-        return x, nn.functional.pad(layout.categories == 0, (1, 0))
+        return x, F.pad(layout.categories == 0, (1, 0))
 
-    def read(self, layout: Layout) -> tuple[Tensor, Tensor]:
-        """The hole token's final state [B,width], and the logits [B,80] that the boxes alone give."""
+    def read(self, layout: Layout) -> Tensor:
+        """The logits [B,80] that the boxes alone give."""
         x, padding = self._tokens(layout)
         for layer in self.layers:
             x = layer(x, src_key_padding_mask=padding)
-        state = self.norm(x[:, 0])
-        return state, self.classify(state)
+        return self.classify(self.norm(x[:, 0]))
 
     def forward(self, layout: Layout, surroundings: Tensor) -> Tensor:
         """Logits [B,80] in the order of THING_IDS. `surroundings` is [B,6,384]."""
-        state, logits = self.read(layout)
-        return self.looks(state, logits, surroundings) if self.looks else logits
+        if not self.looks:
+            return self.read(layout)
+        # Boxes and looks know much of the same, so neither counts in full.
+        return 0.5 * self.read(layout) + 0.6 * self.looks(surroundings) + 0.35 * self.frequency
 
     def attention(self, layout: Layout) -> Tensor:
         """The hole token's attention on each object [B,K], averaged over heads and layers."""
@@ -109,21 +113,20 @@ class MissingTransformer(Network):
 
 
 class Looks(nn.Module):
-    """Revises the boxes' answer by what the photo shows around the hole."""
+    """The evidence [B,80] for each class in what the photo shows around a hole [B,6,384], as log odds."""
 
-    def __init__(self, width: int, hidden: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        classes = len(THING_IDS)
-        self.drop = nn.Dropout(0.5)
-        self.direct = nn.Linear(VIEWS * FEATURES, classes)
-        self.seen = nn.Linear(VIEWS * FEATURES, hidden)
-        self.known = nn.Linear(width, hidden)
-        self.joint = nn.Sequential(nn.GELU(), nn.Dropout(0.2), nn.Linear(hidden, classes))
-        self.trust = nn.Parameter(torch.tensor(0.7))
+        self.norm = nn.BatchNorm1d(VIEWS * FEATURES, affine=False, momentum=0.02)
+        self.views = nn.Parameter(torch.randn(VIEWS, FEATURES, width) / FEATURES**0.5)
+        self.body = nn.Sequential(
+            nn.Linear(VIEWS * width, 4 * width), nn.GELU(), nn.Dropout(0.3), nn.Linear(4 * width, len(THING_IDS))
+        )
 
-    def forward(self, state: Tensor, logits: Tensor, surroundings: Tensor) -> Tensor:
-        seen = self.drop(nn.functional.normalize(surroundings, dim=2).flatten(1) * 4)
-        return self.trust * logits + self.direct(seen) + self.joint(self.seen(seen) + self.known(state))
+    def forward(self, surroundings: Tensor) -> Tensor:
+        x = self.norm(F.normalize(surroundings, dim=2).flatten(1) * FEATURES**0.5).view_as(surroundings) * 0.3
+        x = F.dropout(F.dropout1d(x, 0.15, self.training), 0.5, self.training)
+        return self.body(torch.einsum("bvc,vcd->bvd", x, self.views).flatten(1))
 
 
 def _places(layout: Layout, positions: str) -> Tensor:

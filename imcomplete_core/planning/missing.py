@@ -78,7 +78,7 @@ def _rank(
         logits = network(layout, torch.tensor(scene.surroundings[index], device=network.where)[None])
         attention[order] = network.attention(layout)[0].tolist()
     else:
-        logits = network.read(layout)[1]
+        logits = network.read(layout)
     chances = logits[0].softmax(0).tolist()
     ranked = sorted(zip(THING_IDS, chances, strict=True), key=lambda pair: -pair[1])
     candidates = tuple(Candidate(BY_ID[label].name, chance) for label, chance in ranked)

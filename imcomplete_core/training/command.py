@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--minutes", type=float, default=math.inf, help="stop after this long, and fit the schedule to it")
     add("--batch", type=int, help="pictures a step, in each process")
     add("--rate", type=float, help="the peak learning rate")
+    add("--weight-decay", type=float)
     add("--limit", type=int, default=20_000, help="use at most this many photos (default: 20000)")
     add("--checks", type=int, default=10, help="how often to validate, export and save (default: 10)")
     add("--seed", type=int, default=0)
@@ -79,7 +80,7 @@ def run(options: argparse.Namespace) -> int:
         return 0
     if options.init:
         recipe.network.load_state_dict(load_weights(type(recipe.network), options.init).state_dict())
-    given = {key: getattr(options, key) for key in ("steps", "batch", "rate") if getattr(options, key)}
+    given = {key: getattr(options, key) for key in ("steps", "batch", "rate", "weight_decay") if getattr(options, key)}
     if math.isfinite(options.minutes):
         given.setdefault("steps", 10**9)
     schedule = dataclasses.replace(recipe.schedule, **given)

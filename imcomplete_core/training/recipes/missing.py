@@ -43,11 +43,14 @@ class MissingRecipe(Recipe):
         areas = (self.boxes[..., 2:] - self.boxes[..., :2]).prod(-1)
         weights = torch.where((areas >= 0.02) & (areas <= 0.5), 1.0, (areas >= 0.004) * 0.15)
         self.held = (table["held_out"][:, None] & (weights == 1)).flatten().nonzero()[:16384, 0]
-        # Pictures with a photo are kept for `looks`, which must learn how far to trust boxes never seen before.
+        # Pictures with a photo are kept for `looks`, so that the two parts err independently.
         spared = table["has_photo"] & (table["has_photo"].float().mean() < 0.5)
         self.shares = cumulative((weights * ~(table["held_out"] | spared)[:, None]).flatten())
+        self.network.frequency.copy_(_frequency(self.index[self.categories[weights == 1]]))
         if self.stage != "boxes":
             self.targets, self.surroundings = (t.to(source.device) for t in _photo_holes(source, settings["takes"]))
+            self.photo_classes = self.index[self.categories.flatten()[self.targets]]
+            self.photo_frequency = _frequency(self.photo_classes)
             held = table["held_out"][self.targets // _SLOTS]
             self.photo_rows, self.held_rows = (~held).nonzero()[:, 0], held.nonzero()[:, 0]
         if self.stage == "looks" and self.network.looks:
@@ -68,15 +71,11 @@ class MissingRecipe(Recipe):
         losses = {}
         if self.stage != "looks":
             layout, truth = self._cases(weighted(self.shares, batch), 0.3)
-            losses["boxes"] = F.cross_entropy(self.network.read(layout)[1].float(), truth)
+            losses["boxes"] = F.cross_entropy(self.network.read(layout).float(), truth)
         if self.stage != "boxes" and self.network.looks:
-            rows = choose(self.photo_rows, batch if self.stage == "looks" else max(batch // 16, 1))
-            layout, truth = self._cases(self.targets[rows], 0.0)
-            with torch.no_grad():
-                state, logits = self.network.read(layout)
-            losses["looks"] = F.cross_entropy(
-                self.network.looks(state, logits, self.surroundings[rows].float()).float(), truth
-            )
+            rows = choose(self.photo_rows, batch if self.stage == "looks" else batch // 16 + 2)
+            evidence = self.network.looks(self.surroundings[rows].float()).float()
+            losses["looks"] = F.cross_entropy(evidence + self.photo_frequency, self.photo_classes[rows])
         return losses
 
     def validate(self, network: Network) -> dict[str, float]:
@@ -85,7 +84,7 @@ class MissingRecipe(Recipe):
             torch.manual_seed(0)
             layout, truth = self._cases(self.held if self.stage == "boxes" else self.targets[self.held_rows], 0.0)
         boxes_only = self.stage == "boxes"
-        logits = network.read(layout)[1] if boxes_only else network(layout, self.surroundings[self.held_rows].float())
+        logits = network.read(layout) if boxes_only else network(layout, self.surroundings[self.held_rows].float())
         hits = (logits.topk(5).indices == truth[:, None]).float()
         return {
             "error": float(F.cross_entropy(logits.float(), truth)),
@@ -93,6 +92,10 @@ class MissingRecipe(Recipe):
             "within_five": float(hits.sum(1).mean()),
             "first_not_person": float(hits[truth != self.index[PERSON], 0].mean()),
         }
+
+
+def _frequency(classes: Tensor) -> Tensor:
+    return (torch.bincount(classes, minlength=len(THING_IDS)) + 5).log().log_softmax(0)
 
 
 def _loosened(layout: Layout) -> Layout:
