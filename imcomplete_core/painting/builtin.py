@@ -23,10 +23,10 @@ from .patches import copy_patches
 GENERATORS = ("oasis", "spade")
 
 _BACKGROUND_CONTEXT = 2.2
-_BACKGROUND_ZOOM = 1.2  # The generator sees background at this multiple of the side that it was trained on.
-_OBJECT_CONTEXT = 1.4
-_OBJECT_ZOOM = 1.0
-_OBJECT_MARGIN = 4  # The generator's pixels that it may paint around a silhouette.
+_BACKGROUND_ZOOM = 1.5  # The generator sees background at this multiple of the side that it was trained on.
+_OBJECT_CONTEXT = 1.3
+_OBJECT_ZOOM = 1.15
+_OBJECT_MARGIN = 6  # The generator's pixels that it may paint around a silhouette.
 _SMALLEST_VIEW = 96
 _HAIRLINE = 4  # Pixels.
 _THIN = 0.005  # Of the picture's longer side, beyond a hairline.
@@ -102,7 +102,7 @@ class _Job:
         photo, shape = self.canvas.crop(view, size), resize_mask(outline.on(view), size, cover=0.3)
         labels = np.where(shape, np.uint8(category), self.plan.labels(view, size))
         draft = self._draft(photo, grow(shape, _OBJECT_MARGIN), labels, shape)
-        self.canvas.put(view, draft, outline, 1)
+        self.canvas.put(view, draft, outline, min(band_width(self.plan.size), 1))
 
     def _working_size(self, view: Box, zoom: float) -> Size:
         config = self.network.config
@@ -115,16 +115,13 @@ class _Job:
         """Float RGB `photo` with `hole` painted by the generator."""
         network, dtype = self.network, self.models.fast_dtype
         device = network.where
+        # The generator heeds its noise only a little, so half of all seeds see the crop in a mirror.
+        facing = np.s_[:, :: self.random.choice((1, -1))]
+        colours, hidden, classes, added = (to_tensor(array[facing], device) for array in (photo, hole, labels, new))
         noise = network.draw_noise(1, hole.shape, torch.device("cpu"), torch.Generator().manual_seed(self._seed()))
         with nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype):
-            output = network(
-                to_tensor(photo, device),
-                to_tensor(hole, device) > 0,
-                to_tensor(labels, device)[0].long(),
-                to_tensor(new, device) > 0,
-                noise.to(device),
-            )
-        return np.where(hole[..., None], to_array(output.clamp(0, 1)), photo)
+            output = network(colours, hidden > 0, classes[0].long(), added > 0, noise.to(device))
+        return np.where(hole[..., None], to_array(output.clamp(0, 1))[facing], photo)
 
     def _seed(self) -> int:
         return int(self.random.integers(2**63))

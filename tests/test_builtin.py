@@ -1,0 +1,104 @@
+"""The built-in painter with its shipped weights."""
+
+import cv2
+import numpy as np
+import pytest
+from plans import GRASS, HORSE, SKY, hole_of, meadow, plan_of, rectangle
+
+from imcomplete_core.errors import ImCompleteError
+from imcomplete_core.evaluation.appearance import Judge, telea, texture
+from imcomplete_core.inputs import find_holes
+from imcomplete_core.masks import grow
+from imcomplete_core.painting.blend import band_width
+from imcomplete_core.painting.builtin import GENERATORS, paint_builtin
+from imcomplete_core.painting.check import seen_under
+from imcomplete_core.painting.colours import in_photo_colours
+from imcomplete_core.painting.lines import continue_lines
+from imcomplete_core.removal import plan_removal, select_removal
+from imcomplete_core.samples import read_sample
+
+
+def background(mask):
+    return plan_of(mask.shape, hole_of((GRASS, "grass", mask), new=False))
+
+
+@pytest.mark.parametrize("detail", [True, False])
+@pytest.mark.parametrize("size", [(40, 40), (97, 131), (24, 900), (767, 1023)])
+def test_only_the_hole_changes_and_what_it_hides_is_never_read(models, size, detail):
+    photo, plan = meadow(size)
+    hole = plan.hidden()
+    result = paint_builtin(photo, plan, models, detail=detail)
+    assert result.changed[hole].all() and not result.changed[~grow(hole, band_width(size) + 1)].any()
+    assert np.array_equal(result.picture[~result.changed], photo[~result.changed])
+    other = np.where(hole[..., None], 255 - photo, photo)
+    assert np.array_equal(paint_builtin(other, plan, models, detail=detail).picture, result.picture)
+
+
+def test_seeds_and_generators_differ_and_an_unknown_generator_is_refused(models):
+    photo, plan = meadow()
+    pictures = [
+        paint_builtin(photo, plan, models, seed, name).picture for seed in (0, 2**64 - 1) for name in GENERATORS
+    ]
+    assert len({picture.tobytes() for picture in pictures}) == 4
+    with pytest.raises(ImCompleteError, match="oasis or spade"):
+        paint_builtin(photo, plan, models, generator="gan")
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_the_object_stands_out_along_its_silhouette(models, generator):
+    size = (240, 320)
+    horse, hole = rectangle(size, 130, 40, 190, 100), rectangle(size, 100, 20, 220, 115)
+    sky = np.full((*size, 3), (120, 170, 230), np.uint8)
+    plan = plan_of(size, hole_of((SKY, "sky", hole), (HORSE, "horse", horse)))
+    change = np.abs(paint_builtin(sky, plan, models, generator=generator).picture.astype(int) - sky).mean(2)
+    assert change[horse].mean() > 30 and change[~grow(horse, 12)].max() <= 2
+
+
+def test_dust_and_scratches_need_no_network():
+    photo = cv2.resize(meadow((12, 16))[0], (1600, 1200), interpolation=cv2.INTER_CUBIC)
+    marks = cv2.line(np.zeros((1200, 1600), np.uint8), (0, 100), (1599, 900), (1,), 2)
+    marks = cv2.circle(marks, (300, 900), 5, (1,), cv2.FILLED).view(bool)
+    plan = plan_of(marks.shape, *(background(hole.on(hole.box.of(marks.shape))).holes[0] for hole in find_holes(marks)))
+    result = paint_builtin(np.where(marks[..., None], 0, photo), plan, models=None)
+    assert np.abs(result.picture.astype(int) - photo)[marks].mean() < 3
+
+
+@pytest.mark.parametrize("angle", [0, 20, 90, 135])
+def test_stripes_cross_the_hole(angle):
+    rows, columns = np.indices((128, 128))
+    across = rows * np.cos(np.radians(angle)) + columns * np.sin(np.radians(angle))
+    stripes = np.repeat(0.5 + 0.3 * np.sin(across / 3, dtype=np.float32)[..., None], 3, axis=2)
+    hole = rectangle((128, 128), 40, 40, 90, 85)
+    result = continue_lines(np.where(hole[..., None], np.float32(0.5), stripes), hole)
+    assert np.abs(result - stripes)[hole].mean() < 0.04
+
+
+def test_no_lines_are_drawn_through_random_texture():
+    noise, hole = np.random.default_rng(0).random((96, 96, 3), np.float32), rectangle((96, 96), 30, 30, 70, 70)
+    assert np.abs(continue_lines(noise, hole) - noise).mean() < 0.001
+
+
+def test_a_draft_keeps_its_light_and_shade_but_not_colours_that_the_photo_lacks():
+    grey = np.repeat(np.random.default_rng(0).random((96, 96, 1), np.float32) * 0.6 + 0.2, 3, axis=2)
+    hole = rectangle((96, 96), 30, 30, 70, 70)
+    green = grey + hole[..., None] * np.float32([-0.1, 0.2, -0.1])
+    assert np.abs(in_photo_colours(green, grey, hole, np.full((96, 96), GRASS)) - grey)[hole].mean() < 0.02
+
+
+def test_real_background_is_sharp_and_closer_to_the_truth_than_telea(models):
+    photo = read_sample("moose")[0]
+    height, width = size = photo.shape[:2]
+    hole = rectangle(size, width // 30, height * 4 // 5, width // 4, height - 5)
+    ours = paint_builtin(photo, plan_removal(photo, find_holes(hole), models), models).picture
+    judge = Judge(models)
+    assert judge.distance(photo, photo, hole) == 0 and texture(photo, photo, hole) == 1
+    assert judge.distance(ours, photo, hole) < 0.85 * judge.distance(telea(photo, hole), photo, hole)
+    assert 0.6 < texture(ours, photo, hole) < 1.4
+
+
+def test_a_person_removed_by_name_is_gone(models):
+    photo = read_sample("photographer")[0]
+    holes = find_holes(select_removal(photo, models, names="person").mask)
+    plan = plan_removal(photo, holes, models)
+    assert "person" in plan.avoid and not any(s.new or s.prompt == "person" for s in plan.holes[0].segments)
+    assert not seen_under(paint_builtin(photo, plan, models).picture, holes[0], models)
