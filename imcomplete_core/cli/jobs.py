@@ -112,6 +112,8 @@ class Job:
         _save(self.out.path("complete"), completed, None, describe_plan(completed.plan))
         moose, outline = samples.read_sample("moose")
         _save(self.out.path("remove"), pipeline.remove(moose, outline, **tools))
+        old, grown, shrunk = (samples.read_sample(f"moose-{part}")[1] for part in ("outline", "grow", "shrink"))
+        _save(self.out.path("reshape"), pipeline.reshape(moose, old, (old | grown) & ~shrunk, **tools))
 
     def _painter(self) -> pipeline.Painter:
         given = vars(self.options)
