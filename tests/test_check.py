@@ -19,7 +19,7 @@ HORSES = [rectangle(SIZE, left, 80, left + 40, 130) for left in (60, 280)]
 
 @pytest.fixture(autouse=True)
 def red_horses(monkeypatch):
-    def detect(photo, models, threshold):
+    def detect(photo, models, threshold, side):
         red = photo[..., 0]
         return [Detection(HORSE, float(red[part.box.slices].max()), part.box) for part in components(red >= threshold)]
 

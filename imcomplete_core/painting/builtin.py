@@ -8,8 +8,9 @@ from itertools import pairwise
 import numpy as np
 import torch
 
+from ..classes import LABEL_COUNT, LAST_THING, PERSON, UNKNOWN
 from ..errors import ImCompleteError
-from ..geometry import Box, Size, resize_mask, window, with_area
+from ..geometry import Box, Size, resize_labels, resize_mask, window, with_area
 from ..masks import distance_to, grow, smooth_fill
 from ..models import Models
 from ..networks.generator import Generator
@@ -27,6 +28,7 @@ _BACKGROUND_ZOOM = 1.5  # The generator sees background at this multiple of the 
 _OBJECT_CONTEXT = 1.3
 _OBJECT_ZOOM = 1.15
 _OBJECT_MARGIN = 6  # The generator's pixels that it may paint around a silhouette.
+_RIM = 5
 _SMALLEST_VIEW = 96
 _HAIRLINE = 4  # Pixels.
 _THIN = 0.005  # Of the picture's longer side, beyond a hairline.
@@ -87,8 +89,10 @@ class _Job:
             photo, hole = self.canvas.crop(view, size), resize_mask(hidden, size, cover=0)
             draft = self._draft(photo, hole, labels, np.zeros(size, bool))
             draft = continue_lines(in_photo_colours(draft, photo, hole, labels), hole)
+            hidden = hidden | resize_labels(_bystanders(labels, hole).view(np.uint8), view.size).view(bool)
         if detail:
-            copy_patches(self.canvas, view, region, draft, labels, hidden, seed=self._seed(), band=band, cell=cell)
+            drafted = labels is not None
+            copy_patches(self.canvas, view, region, draft, labels, hidden, None, self._seed(), band, cell, drafted)
         else:
             self.canvas.put(view, draft, region, band)
         self.pending[region.box.slices] &= ~region.mask
@@ -125,6 +129,18 @@ class _Job:
 
     def _seed(self) -> int:
         return int(self.random.integers(2**63))
+
+
+def _bystanders(labels: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    """The objects that no patch may come from: those that the hole does not continue, and people, who have faces.
+
+    A hole that lies mostly on a person does take patches from people. The rim of the hole stays readable.
+    """
+    counts = np.bincount(labels[hole], minlength=LABEL_COUNT)
+    unfit = counts == 0
+    unfit[PERSON] = counts[PERSON] < counts.sum() / 2
+    unfit[UNKNOWN] = unfit[LAST_THING + 1 :] = False
+    return unfit[labels] & ~grow(hole, _RIM)
 
 
 def _pieces(region: Region, frame: Size) -> list[tuple[Region, float]]:

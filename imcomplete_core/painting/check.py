@@ -20,8 +20,8 @@ Painter = Callable[[np.ndarray, Plan, int], Result]
 
 SURE = 0.7
 _FAINTEST = 0.05
-_CONTEXT = 3.0
-_LONGEST_VIEW = 1024
+_CONTEXT = 2.5
+_SIDE = 384  # The detector sees a close view, so it needs fewer pixels than for a whole photo.
 _SMALLEST_HOLE = 12  # Pixels along the longer side. Nothing can be recognised in less.
 _SAME_BOX = 0.5
 _BOX_INSIDE, _MASK_INSIDE = 0.7, 0.25
@@ -58,9 +58,9 @@ def seen_under(picture: np.ndarray, region: Region, models: Models, threshold: f
     if max(region.box.size) < _SMALLEST_HOLE:
         return []
     view = window(region.box, (picture.shape[0], picture.shape[1]), _CONTEXT)
-    size = at_most(view.size, _LONGEST_VIEW)
+    size = at_most(view.size, 2 * _SIDE)
     inside = []
-    for found in detect(rgb(picture[view.slices], size), models, threshold):
+    for found in detect(rgb(picture[view.slices], size), models, threshold, _SIDE):
         box = found.box.scaled(size, view.size).within(Box(-view.left, -view.top, 0, 0))
         if box.intersect(region.box).area >= _BOX_INSIDE * box.area and region.on(box).mean() >= _MASK_INSIDE:
             inside.append(found._replace(box=box))

@@ -17,6 +17,9 @@ from .tiles import TILE, Grid, Matcher, Place, tile_at
 _GRID_SIDE = 224  # About this many cells along the crop's longer side.
 _TINT_BLUR = 2.5  # In cells. The guide gives what is broader than this, and the patches what is finer.
 _SAME_LOOK = 0.1  # A cell of another label may be copied if its colour is this close.
+_BOLDEST, _FREE_CONTRAST = 1.8, 0.012  # A faithful patch has at most this multiple of the guide's contrast, plus this.
+_SLACK = 0.07  # And its cells differ from the guide by at most this, plus its contrast.
+_USUAL_SPAN = 11
 _SEAM_SOFTNESS = 0.25
 
 # A cell goes to the tile with the lowest score there: its misfit, from 0 to 1, and its distance from the middle.
@@ -38,13 +41,15 @@ def copy_patches(
     seed: int = 0,
     band: int | None = None,
     cell: int = 1,
+    faithful: bool = False,
 ) -> None:
     """Paint `region` with the colours and shapes of `guide`, and the detail of patches from elsewhere in `view`.
 
     `guide` (float RGB), `labels` (uint8) and `start` span `view` at any size. Patches are taken from their own label,
     and a label that is nowhere visible shows the guide. `start` [h,w,2] suggests a source
     for each of its pixels, as a row and column of its own grid. `region` and `hidden` [view.size] are never read.
-    Matching ignores what is finer than `cell` pixels, and is quicker the larger that is.
+    Matching ignores what is finer than `cell` pixels, and is quicker the larger that is. `faithful` is for a guide
+    with edges and texture of its own: a patch may then neither add a strong feature to it nor drop one.
     """
     band = band_width(canvas.size) if band is None else band
     inside = region.on(view)
@@ -53,7 +58,7 @@ def copy_patches(
     crop, unread = canvas.picture[view.slices], inside if hidden is None else inside | hidden
     scale = min(max(round(max(view.size) / _GRID_SIDE), cell), *view.size)
     grid = _reduce(crop, inside, unread, guide, np.zeros((1, 1), np.uint8) if labels is None else labels, band, scale)
-    quilt, matcher = _Quilt(crop, unread, guide, grid), Matcher(grid, np.random.default_rng(seed))
+    quilt, matcher = _Quilt(crop, unread, guide, grid, faithful), Matcher(grid, np.random.default_rng(seed))
     for index, target in enumerate(matcher.targets):
         hint = None if start is None else _hinted(start, target, view.size, grid.scale)
         cells = tile_at(target)
@@ -66,8 +71,8 @@ def copy_patches(
 class _Quilt:
     """The surroundings of the hole as they are painted: `pixels` over `box` of the crop, and `colours` on the grid."""
 
-    def __init__(self, crop: np.ndarray, unread: np.ndarray, guide: np.ndarray, grid: Grid) -> None:
-        self.crop, self.grid = crop, grid
+    def __init__(self, crop: np.ndarray, unread: np.ndarray, guide: np.ndarray, grid: Grid, faithful: bool) -> None:
+        self.crop, self.grid, self.faithful = crop, grid, faithful
         around = Box.around(grid.wanted).padded(TILE, (grid.wanted.shape[0], grid.wanted.shape[1]))
         self.box = Box(*((edge - TILE) * grid.scale for edge in around))
         self.pixels = _sampled(guide, unread.shape, self.box, 1, cv2.INTER_CUBIC)
@@ -86,9 +91,17 @@ class _Quilt:
         under = self.pixels[self._pixels_of(target).within(self.box).slices]
         patch = self._aligned(source, under)
         small = resize(patch, (TILE, TILE))
+        allowed = _BOLDEST * _contrast(grid.colours[cells]) + _FREE_CONTRAST
+        if self.faithful and (contrast := _contrast(small)) > allowed:
+            mean = small.mean((0, 1))
+            patch = mean + (patch - mean) * np.float32(allowed / contrast)
+            small = resize(patch, (TILE, TILE))
         gap = grid.colours[cells] - small
         foreign = (grid.labels[cells] != grid.labels[tile_at(source)]) & (np.abs(gap).max(2) > _SAME_LOOK)
         tint = _blurred(gap, _TINT_BLUR, ~foreign)
+        if self.faithful:
+            slack = _SLACK + _contrast(small)
+            tint = tint.clip(gap - slack, gap + slack)
         misfit = cv2.blur(np.abs(self.colours[cells] - small - tint).sum(2), (3, 3))
         score = misfit / (misfit + misfit.mean() + 1e-3) + _OFF_CENTRE + foreign * np.float32(_FOREIGN_SCORE)
         share = np.clip((self.scores[cells] - score) / _SEAM_SOFTNESS + 0.5, 0, 1) * _RIM
@@ -145,12 +158,15 @@ def _reduce(
 
 def _expected(detail: np.ndarray, known: np.ndarray, labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """`detail` where it is known, and elsewhere what the nearby part of the same label has."""
-    expected = smooth_fill(detail[..., None], known)[..., 0]
+    filled = smooth_fill(detail[..., None], known)[..., 0]
+    # A median leaves out sparse edges, such as road markings, so that they are not scattered over the hole.
+    usual = cv2.medianBlur(np.rint(filled.clip(0, 1) * 255).astype(np.uint8), _USUAL_SPAN) / np.float32(255)
+    expected = usual.copy()
     for label in np.unique(labels[wanted]):
         own = labels == label
         if (seen := known & own).any():
-            np.copyto(expected, smooth_fill(detail[..., None], seen)[..., 0], where=own)
-    return expected
+            np.copyto(expected, smooth_fill(usual[..., None], seen)[..., 0], where=own)
+    return np.where(known, detail, expected)
 
 
 def _sampled(values: np.ndarray, size: tuple[int, ...], box: Box, scale: int, interpolation: int) -> np.ndarray:
@@ -173,6 +189,10 @@ def _blurred(values: np.ndarray, sigma: float, counted: np.ndarray) -> np.ndarra
     weight = counted[..., None].astype(np.float32)
     sums = cv2.GaussianBlur(np.concatenate([values * weight, weight], axis=2), (0, 0), sigma)
     return sums[..., :3] / (sums[..., 3:] + 1e-6)
+
+
+def _contrast(cells: np.ndarray) -> float:
+    return float(np.sqrt(np.square(cells - cv2.blur(cells, (5, 5))).mean()))
 
 
 def _grey(colours: np.ndarray) -> np.ndarray:

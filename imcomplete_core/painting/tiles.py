@@ -20,13 +20,13 @@ _NEIGHBOURS = [(down, across) for down in (-_STEP, 0, _STEP) for across in (-_ST
 
 # What a match costs, beside the mean squared difference of its colours.
 _MEAN_IGNORED = 0.4  # This much of a difference in mean colour is free, because tinting removes it.
-_ROUGHNESS = 0.3
-_LABEL = 0.02
+_ROUGHNESS = 0.2
+_LABEL = 0.01
 _DOWN, _ACROSS = 0.01, 0.001  # Things change size and focus down a photo more than across it.
 _OVERLAP = 0.5
 _FLOOR = 3e-4
 # Factors on that cost.
-_REUSE = 0.5
+_REUSE = 0.35
 _FOLLOWING = 0.85
 _HINTED = 0.7
 _CHANCE = 0.15
