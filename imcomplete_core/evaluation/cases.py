@@ -41,7 +41,7 @@ class Case:
 
 
 def photographed(data: Path, split: str) -> list[Sample]:
-    """The validation photos, or for the split "train" the training photos that no network has seen."""
+    """The validation photos, or for the split "train" the held-out training photos."""
     samples = [sample for sample in read_instances(data, f"{split}2017") if sample.path]
     return [sample for sample in samples if split == "val" or (sample.path and held_out(sample.path.stem))]
 

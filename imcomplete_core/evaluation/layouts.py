@@ -53,7 +53,7 @@ def evaluate(data: Path, models: Models, out: Path, limit: int | None, split: st
     for photo, truth, box in tqdm(list(background_holes(data, split))[:limit], "holes", disable=None):
         masked = photo.copy()
         masked[box.slices] = 128
-        scene = read_scene(masked, [Region(box, np.ones(box.size, bool))], models)
+        scene = read_scene(masked, [Region(box, np.ones(box.size, bool))], models, describe=False)
         seen = resize_labels(scene.labels, scene.size)
         planned, nearest = make_plan(scene, models, "none").labels(), nearest_fill(seen, seen > LAST_THING)
         hidden = np.zeros(truth.shape, bool)

@@ -7,7 +7,7 @@ import torch
 
 from ..classes import UNKNOWN
 from ..geometry import Box, Size, at_most, resize, resize_mask
-from ..masks import grow, thickness
+from ..masks import grow, smooth_fill, thickness
 from ..models import Models
 from ..networks.missing import VIEWS
 from ..networks.scene import FEATURES, SceneHead
@@ -37,12 +37,16 @@ def has_room(hole: Region, frame: Size) -> bool:
 
 
 @torch.no_grad()
-def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models) -> Scene:
-    """The objects and the label map around `holes`. Nothing in it depends on the pixels that they hide."""
+def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models, describe: bool = True) -> Scene:
+    """The objects and the label map around `holes`. Nothing in it depends on the pixels that they hide.
+
+    Without `describe` it is quicker, and no hole gets a new object.
+    """
     frame = (picture.shape[0], picture.shape[1])
     size, map_size = at_most(frame, _READING_SIDE), at_most(frame, MAP_SIDE)
     photo, hidden = rgb(picture, size), hidden_at(holes, frame, size)
-    photo[hidden] = ERASED
+    # A grey hole in an object's shape is taken for that object, so the segmenters see it smoothed over.
+    photo = smooth_fill(photo, ~hidden) if holes else photo
     unknown = resize_mask(hidden, map_size, cover=0)
     if models.choice.segmenter:
         labels, instances = segment(photo, frame, map_size, models)
@@ -56,7 +60,8 @@ def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models) -> 
         labels = stuff_labels(stuff_chances(head, grid), resize(photo, map_size), (numbers > 0) | unknown)
         labels = np.where(numbers, np.array([0, *(i.category for i in instances)], np.uint8)[numbers], labels)
     labels[unknown] = UNKNOWN
-    roomy = [hole for hole in holes if has_room(hole, frame)][:MOST_OBJECT_HOLES]
+    photo[hidden] = ERASED
+    roomy = [hole for hole in holes if describe and has_room(hole, frame)][:MOST_OBJECT_HOLES]
     surroundings = [
         describe_hole(load_encoder(models), photo, hidden_at([hole], frame, size)).cpu().numpy()
         if hole in roomy
@@ -67,7 +72,7 @@ def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models) -> 
 
 
 def _visible(instances: list[Instance], frame: Size, hidden: np.ndarray) -> list[Instance]:
-    """Without the objects that a model imagined in the grey of a hole."""
+    """Without the objects that a model imagined inside a hole."""
 
     def seen(instance: Instance) -> bool:
         covered = hidden[instance.box.scaled(frame, (hidden.shape[0], hidden.shape[1])).slices]
