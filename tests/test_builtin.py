@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from plans import GRASS, HORSE, SKY, hole_of, meadow, plan_of, rectangle
+from plans import GRASS, HORSE, PERSON, SKY, hole_of, meadow, plan_of, rectangle
 
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.evaluation.appearance import Judge, telea, texture
@@ -11,7 +11,7 @@ from imcomplete_core.inputs import find_holes
 from imcomplete_core.masks import grow
 from imcomplete_core.painting.blend import band_width
 from imcomplete_core.painting.builtin import GENERATORS, paint_builtin
-from imcomplete_core.painting.check import seen_under
+from imcomplete_core.painting.check import check_result
 from imcomplete_core.painting.colours import in_photo_colours
 from imcomplete_core.painting.lines import continue_lines
 from imcomplete_core.removal import plan_removal, select_removal
@@ -86,9 +86,7 @@ def test_a_draft_keeps_its_light_and_shade_but_not_colours_that_the_photo_lacks(
 
 
 def test_real_background_is_sharp_and_closer_to_the_truth_than_telea(models):
-    photo = read_sample("moose")[0]
-    height, width = size = photo.shape[:2]
-    hole = rectangle(size, width // 30, height * 4 // 5, width // 4, height - 5)
+    photo, hole = read_sample("lake")
     ours = paint_builtin(photo, plan_removal(photo, find_holes(hole), models), models).picture
     judge = Judge(models)
     assert judge.distance(photo, photo, hole) == 0 and texture(photo, photo, hole) == 1
@@ -101,4 +99,15 @@ def test_a_person_removed_by_name_is_gone(models):
     holes = find_holes(select_removal(photo, models, names="person").mask)
     plan = plan_removal(photo, holes, models)
     assert "person" in plan.avoid and not any(s.new or s.prompt == "person" for s in plan.holes[0].segments)
-    assert not seen_under(paint_builtin(photo, plan, models).picture, holes[0], models)
+    assert not check_result(photo, plan, models)[0].passed
+    assert check_result(paint_builtin(photo, plan, models).picture, plan, models)[0].passed
+
+
+def test_no_patch_is_taken_from_a_bystander(models):
+    size = (200, 300)
+    photo = np.random.default_rng(0).integers(90, 110, (*size, 1), np.uint8).repeat(3, axis=2)
+    photo[:, 200:, 0] = np.indices(size).sum(0)[:, 200:] % 2 * 40 + 80
+    plan = background(rectangle(size, 110, 60, 190, 140))
+    plan.layout[:, :42], plan.layout[:, 42:] = GRASS, PERSON
+    inside = paint_builtin(photo, plan, models).picture[plan.hidden()].astype(int)
+    assert np.abs(inside[:, 0] - inside[:, 1]).max() < 12

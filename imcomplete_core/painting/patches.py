@@ -12,6 +12,7 @@ from ..masks import grow, smooth_fill
 from ..pictures import colour_channels, rgb, white
 from ..values import Region
 from .blend import Canvas, band_width
+from .colours import blur_over
 from .tiles import TILE, Grid, Matcher, Place, tile_at
 
 _GRID_SIDE = 224  # About this many cells along the crop's longer side.
@@ -98,7 +99,7 @@ class _Quilt:
             small = resize(patch, (TILE, TILE))
         gap = grid.colours[cells] - small
         foreign = (grid.labels[cells] != grid.labels[tile_at(source)]) & (np.abs(gap).max(2) > _SAME_LOOK)
-        tint = _blurred(gap, _TINT_BLUR, ~foreign)
+        tint = blur_over(gap, ~foreign, _TINT_BLUR)
         if self.faithful:
             slack = _SLACK + _contrast(small)
             tint = tint.clip(gap - slack, gap + slack)
@@ -182,13 +183,6 @@ def _sampled(values: np.ndarray, size: tuple[int, ...], box: Box, scale: int, in
     return cv2.warpAffine(
         values, to_values, (box.width // scale, box.height // scale), None, flags, cv2.BORDER_REPLICATE
     )
-
-
-def _blurred(values: np.ndarray, sigma: float, counted: np.ndarray) -> np.ndarray:
-    """A Gaussian blur of `values` [h,w,3] that reads only the `counted` cells."""
-    weight = counted[..., None].astype(np.float32)
-    sums = cv2.GaussianBlur(np.concatenate([values * weight, weight], axis=2), (0, 0), sigma)
-    return sums[..., :3] / (sums[..., 3:] + 1e-6)
 
 
 def _contrast(cells: np.ndarray) -> float:
