@@ -151,6 +151,9 @@ class DiffusersInpainter:
             return (slots,), {**options, "encoder_hidden_states": texts}
 
         with ExitStack() as hooks:
+            # cuDNN builds a new attention plan for each shape, and the slots' shapes differ from picture to picture.
+            hooks.callback(torch.backends.cuda.enable_cudnn_sdp, torch.backends.cuda.cudnn_sdp_enabled())
+            torch.backends.cuda.enable_cudnn_sdp(False)
             for name, layer in self.pipeline.unet.named_modules():
                 if name.endswith(".attn2"):
                     hooks.enter_context(layer.register_forward_pre_hook(before, with_kwargs=True))

@@ -20,6 +20,7 @@ from .prompts import Style
 
 _BATCH = 4
 _MARGIN = 8  # One latent cell of picture is repainted around the background: the model's drift shows there.
+_FRINGE = 2  # Pixels around a silhouette that its draft has tinted.
 _SOFT = 1.5  # An enlargement that shows.
 _SEED_STRIDE = 0x9E3779B97F4A7C15  # Noise that is added to its own result again burns it, so each pass has its own.
 
@@ -71,10 +72,9 @@ def paint_variations(
     steps = [steps_at(inpainter.steps, strength) for strength in strengths]
     batches = [seeds[first : first + _BATCH] for first in range(0, len(seeds), _BATCH)]
     tally = _Tally(sum(steps) * len(batches), progress)
-    rooms = [each.room for each in passes if each.room]
     results = []
     for batch in batches:
-        painting = _Painting([Canvas(picture) for _ in batch], plan, start, rooms)
+        painting = _Painting([Canvas(picture) for _ in batch], plan, start)
         for region in thin:
             painting.fill(region)
         for index, each in enumerate(passes):
@@ -107,8 +107,8 @@ class _Tally:
 class _Painting:
     """The variations that are being painted, and the pixels that are still to paint."""
 
-    def __init__(self, canvases: list[Canvas], plan: Plan, start: np.ndarray | None, rooms: list[Region]) -> None:
-        self.canvases, self._plan, self._start, self._rooms = canvases, plan, start, rooms
+    def __init__(self, canvases: list[Canvas], plan: Plan, start: np.ndarray | None) -> None:
+        self.canvases, self._plan, self._start = canvases, plan, start
         self._unpainted = plan.hidden()
         holes = (
             dataclasses.replace(hole, segments=tuple(s for s in hole.segments if not s.new)) for hole in plan.holes
@@ -152,9 +152,10 @@ class _Painting:
         blank = resize_mask(self._unpainted[view.slices], size, cover=0)
         drafted, draft = np.zeros(size, bool), None
         if self._start is not None:
-            others = union([room for room in self._rooms if room is not step.room], view)
-            own = union(step.parts[-1].regions if step.room else [], view)
-            drafted = blank & ~resize_mask(others, size) | resize_mask(own, size)
+            own = step.parts[-1].regions if step.room else []
+            objects = [hole.new_object.region for hole in self._plan.holes if hole.new_object]
+            others = resize_mask(union([each for each in objects if each not in own], view), size, cover=0)
+            drafted = blank & ~grow(others, _FRINGE) | resize_mask(union(own, view), size)
             draft = rgb(self._start[view.slices], size)
         crops = []
         for canvas in canvases:
