@@ -28,7 +28,7 @@ class Change(NamedTuple):
 def with_fringe(picture: np.ndarray, edit: Edit, label: int, exact: Region) -> Change:
     """`exact` with as much of its label as it takes to leave no line where the old outline ran.
 
-    That is one pixel beside a clean edge, and more beside a soft edge or a loose mask. A hair-thin object keeps
+    That is nothing beside a clean cut, and a few pixels beside a soft edge or a loose mask. A hair-thin object keeps
     its fringe, to have something to draw from.
     """
     longest = max(edit.size)
@@ -37,6 +37,8 @@ def with_fringe(picture: np.ndarray, edit: Edit, label: int, exact: Region) -> C
     own, inside = (edit.inclusion(near) == label) & ~edit.adjusted(near), exact.on(near)
     size = at_most(near.size, round(max(near.size) * min(_RINGS / widest, 1)))
     rings = _edge_rings(rgb(picture[near.slices], size), resize_mask(own, size), resize_mask(inside, size), widest)
+    # In a reduced picture a clean cut cannot be told from a soft edge within one ring.
+    rings = max(rings, size != near.size)
     width = max(min(rings * max(near.size) / max(size) + 0.3, widest), edit.tolerance)
     distance = distance_to(inside)
     if not (own & (distance > width)).any():
@@ -46,7 +48,7 @@ def with_fringe(picture: np.ndarray, edit: Edit, label: int, exact: Region) -> C
 
 def _edge_rings(photo: np.ndarray, own: np.ndarray, inside: np.ndarray, widest: float) -> int:
     """How many rings of `own` pixels around `inside` hold the old edge, judged against the rings beyond them."""
-    count = min(round(widest), _RINGS)
+    count = min(max(round(widest), 2), _RINGS)
     energy = sum(np.square(cv2.Sobel(photo, -1, *order)).sum(2) for order in ((1, 0), (0, 1)))
     ring = np.rint(distance_to(inside).clip(0, 2 * count + 2)).astype(int)
     counted = own & grow(own | inside, -2) & (ring <= 2 * count + 1)
@@ -54,5 +56,6 @@ def _edge_rings(photo: np.ndarray, own: np.ndarray, inside: np.ndarray, widest: 
         np.bincount(ring[counted], values, 2 * count + 2) for values in (np.asarray(energy)[counted], None)
     )
     means = totals / np.maximum(pixels, 1)
-    edged = means[: count + 1] > _EDGE_ENERGY * means[count + 1 :].min() + 1e-4
-    return int(np.flatnonzero(edged).max(initial=1))
+    edged = means[: count + 1] > _EDGE_ENERGY * np.median(means[count + 1 :]) + 1e-4
+    edged[:2] = False  # The first ring's gradients span the outline itself.
+    return int(np.flatnonzero(edged).max(initial=0))

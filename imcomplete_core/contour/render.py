@@ -5,18 +5,21 @@ import numpy as np
 import torch
 
 from ..geometry import Box, resize, resize_mask
-from ..masks import distance_to, nearest_fill
+from ..masks import distance_to, grow, nearest_fill
 from ..models import Models
 from ..networks.contour import CELL, ContourNetwork, Cues
 from ..painting.blend import Canvas
 from ..painting.patches import copy_patches
 from ..pictures import paste, to_array
 from ..values import Progress, Region, Result
+from .colours import with_contrast, within_colours
 from .edit import Edit
 from .fringe import REACH, Change
 from .sites import Site, sources, unread_area
 
-_SHARP_ZOOM = 1.25  # Up to this enlargement the network's own detail is enough.
+_TRUSTED_ZOOM = (3, 6)  # Enlarged by more than the first, the network's shapes give way to the patches'.
+_SEAM = 3  # In the network's pixels: this close to the known picture, it continues edges better than a patch.
+_NEARBY = 24  # In the network's pixels: colours and contrast are taken from this close to the area.
 _EDGE = 0.0004  # Of the longer side: the softness of a new outline.
 _SOFT_EDGES = 150  # In a smaller picture one more pixel would be over 1% of its side.
 
@@ -31,25 +34,56 @@ def render_sites(
     for index, site in enumerate(sites):
         if progress:
             progress(index, len(sites))
-        painted, matches = models.network(ContourNetwork)(Cues(*(part.to(models.device) for part in site.cues)))
-        start = np.stack(np.divmod(matches[0].cpu().numpy(), painted.shape[3] // CELL), -1)
+        painted, start = _paint(site.cues, models)
+        near_size = float(np.interp(site.view.width / painted.shape[1], _TRUSTED_ZOOM, (1, 0)))
+        if near_size and max(site.changes):
+            # Averaged with its answer in a mirror, a grown area loses the network's grid pattern.
+            mirrored, _ = _paint(Cues(*(part.flip(3) for part in site.cues)), models)
+            painted += (mirrored[:, ::-1] - painted) * (site.inclusion > 0)[..., None] * (near_size / 2)
         for label, change in site.changes.items():
-            guide = _layer(to_array(painted), site, label)
+            # An object's shading matters most, and the background's texture.
+            trust = near_size if label else 0
+            guide = _layer(painted, site, label, 1 - trust)
             region, weight = _blend_weight(edit, label, change, site.view)
-            if site.view.width > _SHARP_ZOOM * guide.shape[1]:
-                colours = _detailed(picture, edit, site, label, region, guide, start, unread)
-            else:
-                colours = resize(guide, site.view.size, cv2.INTER_CUBIC)[region.box.within(site.view).slices]
-            paste(canvas.picture, region.box, colours, weight)
+            patched = _detailed(picture, edit, site, label, region, guide, start, unread)
+            paste(canvas.picture, region.box, _guided(patched, guide, region, site.view, unread, trust), weight)
             canvas.changed[region.box.slices] |= region.mask
     return Result(canvas.picture, canvas.changed, edit.notes)
 
 
-def _layer(painted: np.ndarray, site: Site, label: int) -> np.ndarray:
-    """One label's part of the painted crop, continued past its edge, and within the colours that it shows."""
-    inclusion, adjusted = np.array(site.labels)[site.cues.inclusion[0, 0].numpy()], site.cues.adjusted[0, 0].numpy()
-    layer, known = nearest_fill(painted, inclusion == label), painted[sources(inclusion, adjusted, label)]
-    return np.clip(layer, known.min(0), known.max(0)) if len(known) else layer
+def _paint(cues: Cues, models: Models) -> tuple[np.ndarray, np.ndarray]:
+    """The painted crop as float RGB, and the row and column of each cell's match."""
+    with torch.autocast("cpu", enabled=models.fast_dtype == torch.bfloat16):
+        painted, matches = models.network(ContourNetwork)(Cues(*(part.to(models.device) for part in cues)))
+    return to_array(painted), np.stack(np.divmod(matches[0].cpu().numpy(), painted.shape[3] // CELL), -1)
+
+
+def _guided(
+    patched: np.ndarray, guide: np.ndarray, region: Region, view: Box, unread: np.ndarray, trust: float
+) -> np.ndarray:
+    """`patched`, moved by `trust` towards the guide in all that is not finer than the guide's pixels."""
+    zoom = view.width / guide.shape[1]
+    if not trust:
+        return patched
+    place = region.box.within(view).slices
+    enlarged = resize(guide, view.size, cv2.INTER_CUBIC)[place]
+    detail, inside = patched - enlarged, region.mask.astype(np.float32)
+    broad, share = (cv2.GaussianBlur(values, (0, 0), zoom) for values in (detail * inside[..., None], inside))
+    detail -= broad / (share[..., None] + 1e-6)
+    detail *= np.minimum(distance_to(~unread[view.slices])[place] / (_SEAM * zoom), 1)[..., None]
+    return patched + trust * (enlarged + detail - patched)
+
+
+def _layer(painted: np.ndarray, site: Site, label: int, contrast: float) -> np.ndarray:
+    """One label's part of the painted crop, continued past its edge, in colours that the label shows."""
+    own, adjusted = site.inclusion == label, site.adjusted
+    layer, known = nearest_fill(painted, own), sources(site.inclusion, adjusted, label)
+    if not known.any() or not (own & adjusted).any():
+        return layer
+    if (nearby := known & grow(own & adjusted, _NEARBY)).any():
+        known = nearby
+    layer = with_contrast(layer, own & adjusted, known, contrast)
+    return nearest_fill(within_colours(layer, own & adjusted, known), own)
 
 
 def _blend_weight(edit: Edit, label: int, change: Change, view: Box) -> tuple[Region, np.ndarray]:
@@ -80,8 +114,8 @@ def _detailed(
     unread: np.ndarray,
 ) -> np.ndarray:
     """Float RGB over `region`'s box: the guide, with the detail of the label's own known pixels."""
-    view, inclusion = site.view, np.array(site.labels)[site.cues.inclusion[0, 0].numpy()]
-    usable = resize_mask(sources(inclusion, site.cues.adjusted[0, 0].numpy(), label), view.size)
+    view = site.view
+    usable = resize_mask(sources(site.inclusion, site.adjusted, label), view.size)
     hidden = ~usable | unread[view.slices] | (edit.inclusion(view) != label)
     scratch, local = Canvas(picture[view.slices]), Region(region.box.within(view), region.mask)
     copy_patches(scratch, Box.of(view.size), local, guide, hidden=hidden, start=start, band=0)

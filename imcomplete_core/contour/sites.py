@@ -22,8 +22,8 @@ from .fringe import REACH, Change, with_fringe
 _MOST_SITES = 4
 _CONTEXT = 1.9
 _SMALLEST_VIEW = 96
-_SIDES = (128, 256)  # The least and the most that a crop's longer side is reduced to.
-_THICKNESS = 20  # Within those, the adjusted area is made this many pixels from its edge to its middle.
+_SIDES = (160, 288)  # The least and the most that a crop's longer side is reduced to.
+_THICKNESS = 26  # Within those, the adjusted area is made this many pixels from its edge to its middle.
 _SOURCE_SHARE = 0.02  # Of a crop: how much of each label it should show.
 _DEPTH_TOKENS = 256
 _RIM = 1
@@ -33,13 +33,17 @@ _RIM = 1
 class Site:
     """One crop. `changes` are the parts of the edit that it paints, by inclusion label.
 
-    `cues` span `view` at the networks' size, on the CPU. Their labels count through `labels`.
+    `inclusion` and `cues` span `view` at the networks' size, on the CPU. The cues number only the labels in sight.
     """
 
     view: Box
     changes: dict[int, Change]
-    labels: tuple[int, ...]
+    inclusion: np.ndarray
     cues: Cues
+
+    @property
+    def adjusted(self) -> np.ndarray:
+        return self.cues.adjusted[0, 0].numpy()
 
 
 def unread_area(groups: Iterable[dict[int, Change]], frame: Size) -> np.ndarray:
@@ -85,7 +89,7 @@ def prepare_sites(
             given = _purified(rgb(_cut(structure, view, edit.size, size)), inclusion, adjusted)
             cues = cues._replace(structure=to_tensor(given, models.device) * ~cues.adjusted)
         cues = complete_cues(cues, models.network(StructureNetwork), len(labels) - 1)
-        sites.append(Site(view, changes, tuple(labels.tolist()), Cues(*(part.cpu() for part in cues))))
+        sites.append(Site(view, changes, labels[inclusion], Cues(*(part.cpu() for part in cues))))
     return tuple(sites)
 
 
