@@ -172,7 +172,7 @@ def test_variations_share_the_plan_and_come_again_from_their_seeds(complete, pla
 
 def test_specks_and_scratches_get_background(complete):
     marks = rectangle(HOLE.shape, 300, 100, 303, 103).view(np.uint8)
-    marks = cv2.line(marks, (200, 30), (480, 230), 1) > 0
+    marks = cv2.line(marks, (200, 30), (480, 170), 1) > 0
     scratched = IMAGE.masked_fill(mask_of(marks)[..., None] > 0, 0)
     result = complete(scratched, mask_of(marks))
     assert not any(segment.new for segment in segments(result)) and (result.image - IMAGE).abs().max() < 0.1
