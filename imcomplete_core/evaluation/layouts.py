@@ -49,7 +49,8 @@ def background_holes(data: Path, split: str, each: int = 3) -> Iterator[tuple[np
 
 
 def evaluate(data: Path, models: Models, out: Path, limit: int | None, split: str) -> Figures:
-    rows, sheet = [], []
+    sheet: list[list[np.ndarray]] = []
+    rows = []
     for photo, truth, box in tqdm(list(background_holes(data, split))[:limit], "holes", disable=None):
         masked = photo.copy()
         masked[box.slices] = 128

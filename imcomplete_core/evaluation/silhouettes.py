@@ -40,7 +40,7 @@ def intricacy(mask: np.ndarray) -> float:
     """Perimeter over the root of the area, with the mask's longer side at 64 pixels."""
     small = resize_mask(mask, at_most((mask.shape[0] * 64, mask.shape[1] * 64), 64))
     edges = cv2.findContours(np.pad(small, 1).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    return float(sum(cv2.arcLength(edge, True) for edge in edges) / max(np.count_nonzero(small), 1) ** 0.5)
+    return float(sum(cv2.arcLength(edge, True) for edge in edges) / max(int(small.sum()), 1) ** 0.5)
 
 
 class _Neighbours:
@@ -68,7 +68,8 @@ def evaluate(data: Path, models: Models, out: Path, limit: int | None, split: st
     samples, random = photographed(data, split), np.random.default_rng(0)
     judge = _Neighbours(data, {sample.id for sample in samples})
     targets = [(sample, o) for sample in samples for o in sample.hideable() if o.polygons]
-    rows, sheet, captions = [], [], []
+    sheet: list[list[np.ndarray]] = []
+    rows, captions = [], []
     for index in tqdm(random.permutation(len(targets))[:limit], "outlines", disable=None):
         sample, target = targets[index]
         hole, real = Region.of(ragged_hole(target.box(sample.size), sample.size, random)), _outline(target)

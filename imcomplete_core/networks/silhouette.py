@@ -61,8 +61,10 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         query, context = self.project(x).split([16, 32], 1)
-        heads = (t.flatten(2).mT[:, None].contiguous() for t in (query, *F.max_pool2d(context, 2).chunk(2, 1)))
-        attended = F.scaled_dot_product_attention(*heads)[:, 0].mT.unflatten(2, x.shape[2:])
+        query, key, value = (
+            t.flatten(2).mT[:, None].contiguous() for t in (query, *F.max_pool2d(context, 2).chunk(2, 1))
+        )
+        attended = F.scaled_dot_product_attention(query, key, value)[:, 0].mT.unflatten(2, x.shape[2:])
         return x + self.gain * self.out(attended)
 
 

@@ -50,8 +50,8 @@ def _fold_norms(model: nn.Module) -> None:
         children = list(parent.named_children())
         for (_, conv), (name, norm) in itertools.pairwise(children):
             if isinstance(conv, nn.Conv2d) and hasattr(norm, "running_var"):
-                stats = [norm.get_buffer(key) for key in ("running_mean", "running_var", "weight", "bias")]
-                conv.weight, conv.bias = fuse_conv_bn_weights(conv.weight, conv.bias, *stats[:2], 1e-5, *stats[2:])
+                mean, variance, gain, bias = map(norm.get_buffer, ("running_mean", "running_var", "weight", "bias"))
+                conv.weight, conv.bias = fuse_conv_bn_weights(conv.weight, conv.bias, mean, variance, 1e-5, gain, bias)
                 setattr(parent, name, nn.Identity())
 
 

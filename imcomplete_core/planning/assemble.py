@@ -15,8 +15,8 @@ from .naming import known_class
 
 _SLIVER = 0.015  # A class with less than this share of a hole joins its neighbours.
 _MOST_COVERED = 0.3
-_CARRIERS = ("dining table", "bed", "couch", "chair", "bench", "bowl", "horse", "elephant", "boat", "sink", "oven")
-_CARRIERS += ("surfboard", "skateboard", "snowboard", "skis", "motorcycle", "bicycle", "suitcase", "person", "vase")
+_CARRIERS = ["dining table", "bed", "couch", "chair", "bench", "bowl", "horse", "elephant", "boat", "sink", "oven"]
+_CARRIERS += ["surfboard", "skateboard", "snowboard", "skis", "motorcycle", "bicycle", "suitcase", "person", "vase"]
 
 
 def assemble_plan(
@@ -61,8 +61,8 @@ def with_prompts(plan: Plan, prompts: Mapping[str, str]) -> Plan:
 
     def reworded(segment: Segment) -> Segment:
         category = BY_ID[segment.category]
-        keys = ("object" if segment.new else None, segment.prompt.casefold(), category.words, category.name)
-        keys += (category.words.removesuffix("s"), category.words.split()[-1] if category.id > LAST_THING else None)
+        keys = ["object" if segment.new else None, segment.prompt.casefold(), category.words, category.name]
+        keys += [category.words.removesuffix("s"), category.words.split()[-1] if category.id > LAST_THING else None]
         return dataclasses.replace(segment, prompt=next((wanted[k] for k in keys if k in wanted), segment.prompt))
 
     holes = (dataclasses.replace(hole, segments=tuple(map(reworded, hole.segments))) for hole in plan.holes)

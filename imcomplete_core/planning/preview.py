@@ -119,12 +119,12 @@ def draw_attention(
 ) -> np.ndarray:
     """Why each guess was made: the visible objects, lit by the share of attention that they drew."""
     sheet = _Sheet(picture, longest)
-    sheet.pixels //= 2
+    sheet.pixels = cv2.convertScaleAbs(sheet.pixels, alpha=0.5)
     sheet.erase(scene.holes)
     for hole, guess in zip(scene.holes, guesses, strict=True):
         if guess.category:
             sheet.name(sheet.fitted(hole), f"{guess.words}?")
-    shares = np.max([guess.attention for guess in guesses if guess.attention] or [[0] * len(scene.instances)], 0)
+    shares = np.max([guess.attention for guess in guesses if guess.attention] or [(0.0,) * len(scene.instances)], 0)
     for rank, index in enumerate(np.argsort(-shares)):
         instance = scene.instances[index]
         region = _sized(sheet, instance.box, instance.shape)

@@ -105,9 +105,3 @@ def _changed(config: Any, changes: dict[str, Any]) -> Any:
     if unknown := changes.keys() - set(known):
         raise ImCompleteError(f"This network has no field {', '.join(sorted(unknown))}. It has {', '.join(known)}.")
     return dataclasses.replace(config, **{k: tuple(v) if isinstance(v, list) else v for k, v in changes.items()})
-
-
-if __name__ == "__main__":
-    _parser = argparse.ArgumentParser()
-    add_arguments(_parser)
-    raise SystemExit(run(_parser.parse_args()))

@@ -110,8 +110,8 @@ class _Trainer(nn.Module):
             self.critic.update()
         self.network.update()
         with torch.no_grad():
-            means, latest = list(self.average.parameters()), list(self.recipe.network.parameters())
-            moves = torch._foreach_sub(latest, means)
+            means: list[Tensor] = list(self.average.parameters())
+            moves = torch._foreach_sub(tuple(self.recipe.network.parameters()), means)
             torch._foreach_mul_(moves, self.pull)
             torch._foreach_add_(means, moves)
             for mean, current in zip(self.average.buffers(), self.recipe.network.buffers(), strict=True):

@@ -117,7 +117,8 @@ def _outlined(samples: list[Sample], features: Features, limit: int) -> tuple[Te
     """For each outlined object, seen through a box as loose as a detector's: features, photo, mask, class, held out."""
     count = min(sum(bool(o.polygons) for sample in samples for o in sample.objects), limit)
     cells = torch.empty(count, MASK_SIDE // 4, MASK_SIDE // 4, FEATURES, dtype=torch.half)
-    photos, masks, categories, held = [], [], [], []
+    masks: list[np.ndarray] = []
+    photos, categories, held = [], [], []
     random = np.random.default_rng(0)
     for sample in samples:
         objects = [o for o in sample.objects if o.polygons][: count - len(masks)]
