@@ -25,6 +25,7 @@ class _Sheet:
         self.size = at_most(self.frame, longest or max(self.frame))
         self.pixels = cv2.convertScaleAbs(rgb(picture, self.size), alpha=255)
         self.line = max(max(self.size) // 400, 1)
+        self.letter = max(max(self.size) // 42, 10)
         self.names: list[tuple[str, tuple[float, float]]] = []
 
     def fitted(self, region: Region) -> Region:
@@ -42,14 +43,17 @@ class _Sheet:
             edges = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=region.box[:2])[0]
             cv2.drawContours(self.pixels, edges, -1, colour, self.line, cv2.LINE_AA)
 
-    def name(self, region: Region, text: str) -> None:
-        """Name a region at its innermost point, if it is large enough to matter."""
-        if region.area > self.size[0] * self.size[1] / 1000:
+    def name(self, region: Region, text: str, always: bool = False) -> None:
+        """Name a region at its innermost point. One that its name would hide is named above itself, or not at all."""
+        text = " ".join(text.split())[:40]
+        if region.area > (8 if always else 1) * len(text) * self.letter**2:
             small = resize_mask(region.mask, at_most(region.box.size, 64))
             depth = distance_to(~np.pad(small, 1))[1:-1, 1:-1]
             row, column = np.unravel_index(depth.argmax(), depth.shape)
             scale = max(region.box.size) / max(small.shape)
             self.names.append((text, (region.box.left + (column + 0.5) * scale, region.box.top + (row + 0.5) * scale)))
+        elif always and region.box.area:
+            self.names.append((text, ((region.box.left + region.box.right) / 2, region.box.top - self.letter)))
 
     def erase(self, holes: Sequence[Region]) -> None:
         self.tint(Region.of(union([self.fitted(h) for h in holes], Box.of(self.size))), (int(ERASED * 255),) * 3, 1)
@@ -57,10 +61,9 @@ class _Sheet:
     def finished(self) -> np.ndarray:
         """With the names written, first come first placed; one that would cover another is left out."""
         image = Image.fromarray(self.pixels)
-        draw, height = ImageDraw.Draw(image), max(max(self.size) // 42, 10)
+        draw, height = ImageDraw.Draw(image), self.letter
         font, taken = ImageFont.load_default(height), list[Box]()
         for text, (x, y) in self.names:
-            text = " ".join(text.split())[:40]
             width = draw.textlength(text, font) + height / 2
             left = max(min(x - width / 2, self.size[1] - width), 0)
             for shift in (-0.7, 0.8, -2.2):
@@ -93,7 +96,7 @@ def draw_plan(picture: np.ndarray, plan: Plan, longest: int | None = None) -> np
                 category = BY_ID[segment.category]
                 if text == category.words:
                     text += "".join(f" {c.probability:.0%}" for c in hole.candidates if c.name == category.name)
-            sheet.name(region, text)
+            sheet.name(region, text, always=segment.new)
     return sheet.finished()
 
 
@@ -105,7 +108,7 @@ def draw_scene(picture: np.ndarray, scene: Scene, longest: int | None = None) ->
     for instance in scene.instances:
         region = _sized(sheet, instance.box, instance.shape)
         sheet.outline(region, _WHITE)
-        sheet.name(region, BY_ID[instance.category].words)
+        sheet.name(region, BY_ID[instance.category].words, always=True)
     sheet.erase(scene.holes)
     shares = np.bincount(scene.labels.ravel(), minlength=LABEL_COUNT) / scene.labels.size
     for label in np.flatnonzero(shares > 0.01).tolist():
@@ -123,7 +126,7 @@ def draw_attention(
     sheet.erase(scene.holes)
     for hole, guess in zip(scene.holes, guesses, strict=True):
         if guess.category:
-            sheet.name(sheet.fitted(hole), f"{guess.words}?")
+            sheet.name(sheet.fitted(hole), f"{guess.words}?", always=True)
     shares = np.max([guess.attention for guess in guesses if guess.attention] or [(0.0,) * len(scene.instances)], 0)
     for rank, index in enumerate(np.argsort(-shares)):
         instance = scene.instances[index]
@@ -131,7 +134,7 @@ def draw_attention(
         sheet.tint(region, _HEAT, 0.75 * shares[index] / max(shares.max(), 1e-6))
         if rank < 5:
             sheet.outline(region, _HEAT)
-            sheet.name(region, f"{BY_ID[instance.category].words} {shares[index]:.0%}")
+            sheet.name(region, f"{BY_ID[instance.category].words} {shares[index]:.0%}", always=True)
     return sheet.finished()
 
 
