@@ -8,7 +8,7 @@ import numpy as np
 from . import masks
 from .classes import BY_ID, LAST_THING, UNKNOWN, Category
 from .errors import ImCompleteError
-from .geometry import Box, Size, at_most
+from .geometry import Size, at_most
 from .models import Models
 from .painting.check import seen_under
 from .perception.scene import hidden_at, read_scene
@@ -68,7 +68,8 @@ def plan_removal(
 ) -> Plan:
     """The background-only plan. It avoids `names`; without any, `identify` has the detector look under the holes.
 
-    Objects that a hole cuts are continued, but never one of a class that is being removed.
+    Objects that a hole cuts are continued, but never one of a class that is being removed. So where there is such an
+    object, the detector looks even without `identify`.
     """
     scene = _read_behind(picture, holes, models)
     layout = complete_background(scene, models)
@@ -110,6 +111,6 @@ def _share(region: Region, mask: np.ndarray) -> float:
 
 def _grown(core: Region, others: list[Region], frame: Size, pixels: int | None) -> Region:
     reach = _HALO_OF_FRAME * max(frame) + _HALO_OF_OBJECT * max(core.box.size) if pixels is None else pixels
-    view: Box = core.box.padded(int(reach) + 1, frame)
+    view = core.box.padded(int(reach) + 1, frame)
     inside = core.on(view)
     return Region(view, inside | (masks.grow(inside, reach) & ~union(others, view)))

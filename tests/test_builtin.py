@@ -85,8 +85,9 @@ def test_a_draft_keeps_its_light_and_shade_but_not_colours_that_the_photo_lacks(
     assert np.abs(in_photo_colours(green, grey, hole, np.full((96, 96), GRASS)) - grey)[hole].mean() < 0.02
 
 
-def test_real_background_is_sharp_and_closer_to_the_truth_than_telea(models):
-    photo, hole = read_sample("lake")
+def test_real_grass_is_sharp_and_closer_to_the_truth_than_telea(models):
+    photo = read_sample("photographer")[0]
+    hole = rectangle(photo.shape[:2], 410, 270, 495, 440)
     ours = paint_builtin(photo, plan_removal(photo, find_holes(hole), models), models).picture
     judge = Judge(models)
     assert judge.distance(photo, photo, hole) == 0 and texture(photo, photo, hole) == 1

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from plans import HORSE, PERSON, rectangle
+from plans import GRASS, HORSE, PERSON, rectangle
 
 from imcomplete_core import removal
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.geometry import Box
 from imcomplete_core.masks import grow
-from imcomplete_core.values import Instance, Scene
+from imcomplete_core.values import Instance, Region, Scene
 
 SIZE = (300, 500)
 PICTURE = np.zeros((*SIZE, 3), np.uint8)
@@ -48,3 +48,13 @@ def test_a_shadow_goes_with_its_object(stable):
 def test_an_unknown_name_says_what_to_do():
     with pytest.raises(ImCompleteError, match=r"'lamp post'.*paint a mask"):
         removal.select_removal(PICTURE, None, names="person, lamp post")
+
+
+@pytest.mark.parametrize(("names", "prompts"), [(["person"], {"grass"}), (["dog"], {"grass", "person"})])
+def test_a_cut_object_is_continued_unless_its_class_is_being_removed(monkeypatch, names, prompts):
+    labels = np.where(rectangle(SIZE, 0, 100, 80, 250), np.uint8(PERSON), np.uint8(GRASS))
+    monkeypatch.setattr(removal, "read_scene", lambda *_: Scene(SIZE, labels, (), (), ()))
+    monkeypatch.setattr(removal, "complete_background", lambda *_: labels)
+    plan = removal.plan_removal(PICTURE, [Region.of(RIDER)], None, names)
+    assert {segment.prompt for segment in plan.holes[0].segments} == prompts
+    assert plan.avoid == tuple(names) and not plan.holes[0].new_object

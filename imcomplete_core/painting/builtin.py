@@ -15,11 +15,12 @@ from ..masks import distance_to, grow, smooth_fill
 from ..models import Models
 from ..networks.generator import Generator
 from ..pictures import to_array, to_tensor
-from ..values import HolePlan, Plan, Progress, Region, Result
+from ..values import Plan, Progress, Region, Result, Segment
 from .blend import Canvas, band_width
 from .colours import in_photo_colours
 from .lines import continue_lines
 from .patches import copy_patches
+from .tiles import TILE
 
 GENERATORS = ("oasis", "spade")
 
@@ -28,7 +29,7 @@ _BACKGROUND_ZOOM = 1.5  # The generator sees background at this multiple of the 
 _OBJECT_CONTEXT = 1.3
 _OBJECT_ZOOM = 1.15
 _OBJECT_MARGIN = 6  # The generator's pixels that it may paint around a silhouette.
-_RIM = 5
+_RIM = 5  # The generator's pixels around a hole that patches are always matched to.
 _SMALLEST_VIEW = 96
 _HAIRLINE = 4  # Pixels.
 _THIN = 0.005  # Of the picture's longer side, beyond a hairline.
@@ -53,7 +54,7 @@ def paint_builtin(
     job = _Job(picture, plan, models, generator, seed)
     pieces = [piece for hole in reversed(plan.holes) for piece in _pieces(hole.region, plan.size)]
     steps = [partial(job.paint_background, piece, thickness, detail) for piece, thickness in pieces]
-    steps += [partial(job.paint_object, hole) for hole in plan.holes if hole.new_object]
+    steps += [partial(job.paint_object, hole.new_object) for hole in plan.holes if hole.new_object]
     for done, step in enumerate(steps, 1):
         step()
         if progress:
@@ -76,31 +77,40 @@ class _Job:
         return self.models.network(Generator, self.generator)
 
     def paint_background(self, region: Region, thickness: float, detail: bool) -> None:
-        """A hairline is smoothed over, a speck or a wire also gets patches, and the rest is drafted first."""
         band = min(band_width(self.plan.size), round(thickness / 16))
         if thickness <= _THIN * max(self.plan.size) + _HAIRLINE:
-            view = region.box.padded(round(3 * thickness) + 12, self.plan.size)
-            hidden, labels, cell = self.pending[view.slices], None, round(thickness / 8)
-            draft, detail = smooth_fill(self.canvas.crop(view), ~hidden), detail and thickness > _HAIRLINE
+            self._paint_thin(region, thickness, band, detail)
         else:
-            view = window(region.box, self.plan.size, _BACKGROUND_CONTEXT, _SMALLEST_VIEW)
-            size = self._working_size(view, _BACKGROUND_ZOOM)
-            hidden, labels, cell = self.pending[view.slices], self.background.labels(view, size), 1
-            photo, hole = self.canvas.crop(view, size), resize_mask(hidden, size, cover=0)
-            draft = self._draft(photo, hole, labels, np.zeros(size, bool))
-            draft = continue_lines(in_photo_colours(draft, photo, hole, labels), hole)
-            hidden = hidden | resize_labels(_bystanders(labels, hole).view(np.uint8), view.size).view(bool)
-        if detail:
-            drafted = labels is not None
-            copy_patches(self.canvas, view, region, draft, labels, hidden, None, self._seed(), band, cell, drafted)
-        else:
-            self.canvas.put(view, draft, region, band)
+            self._paint_wide(region, band, detail)
         self.pending[region.box.slices] &= ~region.mask
 
-    def paint_object(self, hole: HolePlan) -> None:
+    def _paint_thin(self, region: Region, thickness: float, band: int, detail: bool) -> None:
+        """A speck or a wire needs no generator, and a hairline no patches either."""
+        view = region.box.padded(round(3 * thickness) + TILE, self.plan.size)
+        hidden = self.pending[view.slices]
+        draft = smooth_fill(self.canvas.crop(view), ~hidden)
+        if detail and thickness > _HAIRLINE:
+            cell = round(thickness / 8)
+            copy_patches(self.canvas, view, region, draft, hidden=hidden, seed=self._seed(), band=band, cell=cell)
+        else:
+            self.canvas.put(view, draft, region, band)
+
+    def _paint_wide(self, region: Region, band: int, detail: bool) -> None:
+        view = window(region.box, self.plan.size, _BACKGROUND_CONTEXT, _SMALLEST_VIEW)
+        size = self._working_size(view, _BACKGROUND_ZOOM)
+        hidden, labels = self.pending[view.slices], self.background.labels(view, size)
+        photo, hole = self.canvas.crop(view, size), resize_mask(hidden, size, cover=0)
+        draft = self._draft(photo, hole, labels, np.zeros(size, bool))
+        draft = continue_lines(in_photo_colours(draft, photo, hole, labels), hole)
+        if detail:
+            unread = hidden | resize_labels(_bystanders(labels, hole).view(np.uint8), view.size).view(bool)
+            copy_patches(self.canvas, view, region, draft, labels, unread, seed=self._seed(), band=band, faithful=True)
+        else:
+            self.canvas.put(view, draft, region, band)
+
+    def paint_object(self, segment: Segment) -> None:
         """Draft the object over the finished background, and cut it out along its silhouette."""
-        assert hole.new_object
-        outline, category = hole.new_object.region, hole.new_object.category
+        outline, category = segment.region, segment.category
         view = window(outline.box, self.plan.size, _OBJECT_CONTEXT, _SMALLEST_VIEW)
         size = self._working_size(view, _OBJECT_ZOOM)
         photo, shape = self.canvas.crop(view, size), resize_mask(outline.on(view), size, cover=0.3)
@@ -109,10 +119,10 @@ class _Job:
         self.canvas.put(view, draft, outline, min(band_width(self.plan.size), 1))
 
     def _working_size(self, view: Box, zoom: float) -> Size:
+        """Past the side that the generator was trained on, a crop is enlarged to at most three times its area."""
         config = self.network.config
-        return with_area(
-            view.size, min((config.side * zoom) ** 2, 3 * max(view.area, config.side**2 / 3)), config.stride
-        )
+        area = min((config.side * zoom) ** 2, max(3 * view.area, config.side**2))
+        return with_area(view.size, area, config.stride)
 
     @torch.no_grad()
     def _draft(self, photo: np.ndarray, hole: np.ndarray, labels: np.ndarray, new: np.ndarray) -> np.ndarray:
