@@ -8,16 +8,15 @@ import numpy as np
 from . import masks
 from .classes import BY_ID, LAST_THING, UNKNOWN, Category
 from .errors import ImCompleteError
-from .geometry import Size, at_most
+from .geometry import Size
 from .models import Models
 from .painting.check import seen_under
-from .perception.scene import hidden_at, read_scene
-from .pictures import rgb
+from .perception.scene import read_scene
 from .planning.assemble import assemble_plan
 from .planning.background import complete_background
 from .planning.missing import NO_OBJECT
 from .planning.naming import known_class
-from .values import MAP_SIDE, Guess, Instance, Plan, Region, Scene, union
+from .values import Guess, Instance, Plan, Region, union
 
 _HALO_OF_FRAME, _HALO_OF_OBJECT = 0.008, 0.03  # Of the longer side of each. Their sum is the automatic growth.
 _COVERED = 0.3  # An object with this share of its pixels under the mask is one of those being removed.
@@ -71,7 +70,7 @@ def plan_removal(
     Objects that a hole cuts are continued, but never one of a class that is being removed. So where there is such an
     object, the detector looks even without `identify`.
     """
-    scene = _read_behind(picture, holes, models)
+    scene = read_scene(picture, holes, models, describe=False)
     layout = complete_background(scene, models)
     continued = (layout <= LAST_THING) & (scene.labels == UNKNOWN)
     if not names and (identify or continued.any()):
@@ -81,14 +80,6 @@ def plan_removal(
         layout = np.where(removed & continued, masks.nearest_fill(layout, layout > LAST_THING), layout)
     nothing = [Guess((), UNKNOWN, NO_OBJECT)] * len(holes)
     return replace(assemble_plan(scene, layout, nothing, [None] * len(holes)), avoid=tuple(names))
-
-
-def _read_behind(picture: np.ndarray, holes: Sequence[Region], models: Models) -> Scene:
-    """The label map around the holes, read with them smoothed over: a grey hole in an object's shape looks like it."""
-    frame, size = (picture.shape[0], picture.shape[1]), at_most(picture.shape, MAP_SIDE)
-    hidden = hidden_at(holes, frame, size)
-    labels = read_scene(masks.smooth_fill(rgb(picture, size), ~hidden), (), models).labels
-    return Scene(frame, np.where(hidden, np.uint8(UNKNOWN), labels), (), tuple(holes), ())
 
 
 def _thing(name: str) -> Category:

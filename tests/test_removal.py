@@ -53,7 +53,8 @@ def test_an_unknown_name_says_what_to_do():
 @pytest.mark.parametrize(("names", "prompts"), [(["person"], {"grass"}), (["dog"], {"grass", "person"})])
 def test_a_cut_object_is_continued_unless_its_class_is_being_removed(monkeypatch, names, prompts):
     labels = np.where(rectangle(SIZE, 0, 100, 80, 250), np.uint8(PERSON), np.uint8(GRASS))
-    monkeypatch.setattr(removal, "read_scene", lambda *_: Scene(SIZE, labels, (), (), ()))
+    scene = Scene(SIZE, labels * ~RIDER, (), (Region.of(RIDER),), ())
+    monkeypatch.setattr(removal, "read_scene", lambda *_, **__: scene)
     monkeypatch.setattr(removal, "complete_background", lambda *_: labels)
     plan = removal.plan_removal(PICTURE, [Region.of(RIDER)], None, names)
     assert {segment.prompt for segment in plan.holes[0].segments} == prompts
