@@ -5,6 +5,8 @@ import pytest
 import torch
 from test_reshape import BLUE, RED, off_by, red_on_blue
 
+from imcomplete_core.samples import read_sample
+
 PICTURE, OLD, NEW = red_on_blue((240, 320))
 TEXTURED = np.clip(PICTURE / 255 + np.random.default_rng(0).normal(0, 0.03, PICTURE.shape), 0, 1)
 
@@ -27,8 +29,8 @@ def test_the_stages_give_what_the_one_node_gives(node):
 def test_wired_cues_are_completed_and_rendered(node):
     image = tensor(PICTURE / 255)
     edit = node("EditOutline", image=image, old_outline=tensor(OLD), new_outline=tensor(NEW)).edit
-    structure, depth = node("StructureImage", image=image, size=160).structure, node("EstimateDepth", image=image).depth
-    assert structure.shape == (1, 120, 160, 3) and depth.shape == image.shape
+    structure, depth = node("StructureImage", image=image).structure, node("EstimateDepth", image=image).depth
+    assert structure.shape == depth.shape == image.shape
     cues = node("CompleteCues", image=image, edit=edit, structure=structure, depth=depth)
     assert np.allclose(cues.structure[0, 120, 230] * 255, RED, atol=25)
     painted = node("RenderContour", cues=cues.cues).image[0].numpy() * 255
@@ -54,3 +56,14 @@ def test_no_object_and_another_pictures_edit_are_refused(node):
     edit = node("EditOutline", image=image, old_outline=tensor(OLD), offset=5).edit
     with pytest.raises(ValueError, match=r"320x240.*100x100"):
         node("CompleteCues", image=image[:, :100, :100], edit=edit)
+
+
+def test_a_real_object_is_picked_by_name_or_scribble_and_reshaped(node):
+    image, scribble = tensor(read_sample("coffee")[0] / 255), np.zeros(read_sample("coffee")[0].shape[:2], bool)
+    scene = node("ReadScene", image=image).scene
+    cup = node("PickObject", scene=scene, name="cup", which=1).mask
+    row, column = np.median(np.argwhere(cup[0].numpy()), 0).astype(int)
+    scribble[row - 3 : row + 3, column - 30 : column + 30] = True
+    assert torch.equal(node("PickObject", scene=scene, scribble=tensor(scribble)).mask, cup)
+    result = node("Reshape", image=image, name="cup", offset=6)
+    assert result.changed[0, row].any() and not result.changed[0, row, column]
