@@ -135,6 +135,23 @@ def test_the_folder_script_cleans_skips_and_goes_on(server, tmp_path):
         assert np.array_equal(Image.open(tmp_path / "out" / f"{name} é.png"), read_sample(name)[0]) == untouched
 
 
+def test_the_folder_script_redoes_only_the_flagged(tmp_path, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(WORKFLOWS / "api")
+    import clean_folder
+
+    def clean(server, photo, target, settings):
+        calls.append((photo.stem, settings.get("retries", 0)))
+        return calls[-1] in (("easy", 0), ("hard", 3))
+
+    calls = []
+    for stem in ("easy", "hard", "hopeless"):
+        (tmp_path / f"{stem}.png").touch()
+    monkeypatch.setattr(clean_folder, "clean", clean)
+    monkeypatch.setattr(sys, "argv", ["clean_folder.py", str(tmp_path), str(tmp_path / "out")])
+    assert clean_folder.main() == 0 and capsys.readouterr().out == "Still flagged: hopeless.png\n"
+    assert calls == [("easy", 0), ("hard", 0), ("hopeless", 0), ("hard", 3), ("hopeless", 3)]
+
+
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
 def test_the_templates_open_match_their_api_files_and_run_in_the_browser(server):
     with browsing(server) as page:
