@@ -1,6 +1,5 @@
 """Growing and shrinking real objects whose true result is known, beside the two classical fills."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from ..contour.edit import edit_outlines
 from ..contour.preview import draw_edit
 from ..contour.reshape import reshape_object
 from ..errors import ImCompleteError
-from ..geometry import Box, resize, resize_mask, window, with_area
+from ..geometry import Box, resize, window
 from ..masks import grow, smooth_fill
 from ..models import Models
 from ..pictures import rgb
@@ -23,7 +22,6 @@ from .report import Figure, contact_sheet, mean_interval, median_interval
 _SMALLEST = 0.04  # Of the frame.
 _FULL_SIZE = 480  # Most training photos are stored smaller than this, and the validation ones are not.
 _SHOWN = 12
-_TIMED = 3
 
 
 class Case(NamedTuple):
@@ -62,9 +60,8 @@ def cases(data: Path, split: str, limit: int | None = None) -> Iterator[Case]:
 def evaluate(
     data: Path, models: Models, out: Path, limit: int | None = None, split: str = "val"
 ) -> dict[str, Figure | float | str]:
-    """Distance and texture of each method, and the time of a 1 MP edit. Writes a contact sheet of each kind."""
+    """Distance and texture of each method. Writes a contact sheet of each kind."""
     judge = Judge(models)
-    timed: list[Case] = []
     scores: dict[str, list[float]] = defaultdict(list)
     sheets: dict[str, list[list[np.ndarray]]] = defaultdict(list)
     for case in cases(data, split, limit):
@@ -78,7 +75,6 @@ def evaluate(
             view = window(Box.around(area), area.shape, 2)
             row = [draw_edit(case.picture, edit_outlines(case.old, case.new)), *results.values(), case.truth]
             sheets[case.kind].append([rgb(picture[view.slices]) for picture in row])
-        timed = [*timed, case][: 2 * _TIMED]
     figures: dict[str, Figure | float | str] = {
         name: mean_interval(values) if name.endswith("distance") else median_interval(values)
         for name, values in scores.items()
@@ -87,27 +83,7 @@ def evaluate(
         contact_sheet(rows, out / f"reshape-{kind}.jpg")
         best_peer = min(np.mean(scores[f"{kind} {name} distance"]) for name in PEERS)
         figures[f"{kind} distance over the better peer's"] = float(np.mean(scores[f"{kind} ours distance"]) / best_peer)
-    return figures | time_edits(timed, models)
-
-
-def time_edits(timed: list[Case], models: Models, pixels: int = 2**20) -> dict[str, float]:
-    """Seconds for each case enlarged to `pixels`, with the models loaded, beside PatchMatch on the same area."""
-    seconds = []
-    for case in timed:
-        size = with_area(case.old.shape, pixels)
-        picture, old, new = resize(case.picture, size), resize_mask(case.old, size), resize_mask(case.new, size)
-        started = time.perf_counter()
-        reshape_object(picture, old, new, models)
-        between = time.perf_counter()
-        PEERS["patchmatch"](picture, old ^ new)
-        seconds.append((between - started, time.perf_counter() - between))
-    ours, peer = np.array(seconds).T
-    return {
-        "seconds at 1 MP, mean": float(ours.mean()),
-        "seconds at 1 MP, slowest": float(ours.max()),
-        "patchmatch seconds at 1 MP, mean": float(peer.mean()),
-        "times faster than patchmatch": float(peer.sum() / ours.sum()),
-    }
+    return figures
 
 
 def _furthest_quarter(mask: np.ndarray, angle: float) -> np.ndarray:
