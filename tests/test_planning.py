@@ -40,8 +40,8 @@ def meadow(holes, **objects):
 
 
 @pytest.fixture(scope="module")
-def coffee(models):
-    photo, mask = read_sample("coffee")
+def lake(models):
+    photo, mask = read_sample("lake")
     return photo, mask, read_scene(photo, find_holes(mask), models)
 
 
@@ -53,27 +53,27 @@ def test_the_scene_finds_the_photographer_and_the_sky(models):
 
 
 @pytest.mark.parametrize("zoom", [1, 3])
-def test_hidden_pixels_do_not_change_the_plan(coffee, models, zoom):
-    photo, mask = (np.repeat(np.repeat(x, zoom, 0), zoom, 1)[1:, 2:] for x in coffee[:2])
+def test_hidden_pixels_do_not_change_the_plan(lake, models, zoom):
+    photo, mask = (np.repeat(np.repeat(x, zoom, 0), zoom, 1)[1:, 2:] for x in lake[:2])
     noisy = np.where(mask[..., None], np.random.default_rng(0).integers(0, 256, photo.shape, np.uint8), photo)
     first, second = (make_plan(read_scene(p, find_holes(mask), models), models) for p in (photo, noisy))
     assert first.holes[0].candidates == second.holes[0].candidates
     assert np.array_equal(first.labels(), second.labels())
 
 
-def test_a_plan_ranks_all_classes_and_covers_its_hole_once(coffee, models):
-    hole = make_plan(coffee[2], models).holes[0]
+def test_a_plan_ranks_all_classes_and_covers_its_hole_once(lake, models):
+    hole = make_plan(lake[2], models).holes[0]
     chances = [candidate.probability for candidate in hole.candidates]
     assert len({c.name for c in hole.candidates}) == 80
     assert chances == sorted(chances, reverse=True) and sum(chances) == pytest.approx(1, abs=1e-4)
     assert np.array_equal(sum(s.region.on(hole.region.box).astype(int) for s in hole.segments), hole.region.mask)
     assert hole.segments[-1].new and hole.segments[-1].category == BY_NAME[hole.candidates[0].name].id
     assert not any("merged" in s.prompt or "-" in s.prompt for s in hole.segments)
-    assert make_plan(coffee[2], models, rank=2).holes[0].new_object.category == BY_NAME[hole.candidates[2].name].id
+    assert make_plan(lake[2], models, rank=2).holes[0].new_object.category == BY_NAME[hole.candidates[2].name].id
 
 
-def test_previews_have_the_asked_size_and_hide_the_hole(coffee, models):
-    photo, mask, scene = coffee
+def test_previews_have_the_asked_size_and_hide_the_hole(lake, models):
+    photo, mask, scene = lake
     other = np.where(mask[..., None], 255 - photo, photo)
     plan, guesses = make_plan(scene, models), guess_objects(scene, models)
     for draw, what in ((draw_plan, [plan]), (draw_scene, [scene]), (draw_attention, [scene, guesses])):
