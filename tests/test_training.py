@@ -35,8 +35,11 @@ def log(folder):
 
 @pytest.mark.parametrize("network", RECIPES)
 def test_every_recipe_trains_resumes_and_exports(network, arguments, tmp_path):
+    brief = ["--set", "checked=8", "--set", "side=64"] if network in ("structure", "contour") else []
     for steps in ("1", "2"):
-        assert main(["train", network, *arguments, "--out", str(tmp_path), "--steps", steps, "--checks", "1"]) == 0
+        assert (
+            main(["train", network, *arguments, *brief, "--out", str(tmp_path), "--steps", steps, "--checks", "1"]) == 0
+        )
     assert [line["step"] for line in log(tmp_path)] == [1, 2]
     assert all(tensor.isfinite().all() for tensor in load_file(tmp_path / f"{network}.safetensors").values())
 

@@ -131,7 +131,7 @@ def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> Path:
     checkpoint = run.folder / "checkpoint.pt"
     if checkpoint.is_file():
         try:
-            trainer.load_state_dict(torch.load(checkpoint, accelerator.device, weights_only=True))
+            trainer.load_state_dict(torch.load(checkpoint, "cpu", weights_only=True))
         except RuntimeError as error:
             raise ImCompleteError(f"{checkpoint} is from another network or size. Choose another --out.") from error
         processes = f" in {accelerator.num_processes} processes" if accelerator.num_processes > 1 else ""

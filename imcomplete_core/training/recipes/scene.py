@@ -124,7 +124,7 @@ def _outlined(samples: list[Sample], features: Features, limit: int) -> tuple[Te
         objects = [o for o in sample.objects if o.polygons][: count - len(masks)]
         if not objects or sample.path is None:
             break
-        edges = np.array([o.edges for o in objects])
+        edges = np.array([o.edges for o in objects], float)
         edges += np.tile(edges[:, 2:] - edges[:, :2], 2) * random.normal(0, 0.025, edges.shape)
         boxes = torch.from_numpy(edges / (sample.size[::-1] * 2)).float()
         cut = cut_boxes(features.grid(sample.path)[None].float(), boxes, MASK_SIDE // 4)
