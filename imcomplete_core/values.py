@@ -1,7 +1,7 @@
 """The values that flow between stages, one picture each. Boxes and regions are in the picture's pixels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
@@ -152,6 +152,11 @@ class Plan:
     def hidden(self, view: Box | None = None) -> np.ndarray:
         """Every hole, as a boolean mask of `view` (default: the frame)."""
         return union([hole.region for hole in self.holes], view or Box.of(self.size))
+
+    def without_objects(self) -> "Plan":
+        """The plan without the segments of its new objects, so that its labels show what is behind them."""
+        holes = (replace(hole, segments=tuple(s for s in hole.segments if not s.new)) for hole in self.holes)
+        return replace(self, holes=tuple(holes))
 
     def silhouettes(self) -> np.ndarray:
         """Every new object, as a boolean mask of the frame."""

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("task", choices=TASKS)
     add("--data", type=Path, required=True, help="a COCO-layout folder; for --protocol unlabelled, a folder of photos")
     add("-o", "--out", type=Path, default=Path("out/evaluation"), help="a folder (default: out/evaluation)")
-    add("--split", choices=("val", "train"), default="val", help="train: the held-out training photos, for tuning")
+    add("--split", choices=("val", "train"), default="val", help="train: training photos, for tuning")
     add("--limit", type=int, help="at most this many cases")
     add("--protocol", choices=PROTOCOLS, default="fixed", help="the holes of objects and completion (default: fixed)")
     add("--weights", type=Path, action="append", default=[], metavar="FILE", help="a file from `imcomplete train`")

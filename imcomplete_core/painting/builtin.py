@@ -1,7 +1,6 @@
 """Painting a plan with no checkpoint: the generator drafts a small crop, and patches bring it to full resolution."""
 
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -69,8 +68,7 @@ class _Job:
         self.canvas, self.plan, self.models, self.generator = Canvas(picture), plan, models, generator
         self.pending = plan.hidden()
         self.random = np.random.default_rng(seed)
-        bare = [replace(hole, segments=tuple(s for s in hole.segments if not s.new)) for hole in plan.holes]
-        self.background = replace(plan, holes=tuple(bare))
+        self.background = plan.without_objects()
 
     @property
     def network(self) -> Generator:

@@ -110,10 +110,7 @@ class _Painting:
     def __init__(self, canvases: list[Canvas], plan: Plan, start: np.ndarray | None) -> None:
         self.canvases, self._plan, self._start = canvases, plan, start
         self._unpainted = plan.hidden()
-        holes = (
-            dataclasses.replace(hole, segments=tuple(s for s in hole.segments if not s.new)) for hole in plan.holes
-        )
-        self._background = dataclasses.replace(plan, holes=tuple(holes))
+        self._background = plan.without_objects()
 
     def fill(self, region: Region) -> None:
         """Paint a region without the model: from the starting picture, or smoothly from its surroundings."""
