@@ -3,7 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from imcomplete_core.classes import BY_NAME, LAST_THING, UNKNOWN
+from imcomplete_core.classes import BY_ID, BY_NAME, LAST_THING, THING_IDS, UNKNOWN
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.geometry import Box
 from imcomplete_core.inputs import find_holes
@@ -114,6 +114,11 @@ def test_holes_are_aware_of_each_other(models):
 )
 def test_words_find_their_class(text, name, models):
     assert nearest_class(text, models).name == name
+
+
+def test_every_class_is_found_by_its_name_and_by_its_prompt(models):
+    for category in map(BY_ID.get, THING_IDS):
+        assert nearest_class(category.name, models) == nearest_class(category.words, models) == category
 
 
 def test_only_true_names_are_known():
