@@ -70,7 +70,10 @@ class Box(NamedTuple):
 
     def within(self, outer: "Box") -> "Box":
         """The same pixels, counted from the corner of `outer`."""
-        return Box(self.left - outer.left, self.top - outer.top, self.right - outer.left, self.bottom - outer.top)
+        return self.shifted(-outer.left, -outer.top)
+
+    def shifted(self, across: int, down: int) -> "Box":
+        return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
 
     def scaled(self, frame: Size, target: Size) -> "Box":
         """The box that covers this one once `frame` is resized to `target`."""

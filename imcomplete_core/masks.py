@@ -31,7 +31,7 @@ def components(mask: np.ndarray) -> list[Region]:
     for index in np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable") + 1:
         left, top, width, height = stats[index, :4].tolist()
         box = Box(left, top, left + width, top + height)
-        regions.append(Region(box.within(Box(-view.left, -view.top, 0, 0)), parts[box.slices] == index))
+        regions.append(Region(box.shifted(view.left, view.top), parts[box.slices] == index))
     return regions
 
 

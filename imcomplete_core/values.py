@@ -27,7 +27,7 @@ class Region:
         """The set pixels of a boolean mask that spans `view`, by default the whole picture."""
         tight = Box.around(mask)
         left, top = view[:2] if view else (0, 0)
-        return cls(tight.within(Box(-left, -top, 0, 0)), mask[tight.slices].copy())
+        return cls(tight.shifted(left, top), mask[tight.slices].copy())
 
     @property
     def area(self) -> int:

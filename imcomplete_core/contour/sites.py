@@ -117,7 +117,7 @@ def _cut(values: np.ndarray, view: Box, frame: Size, size: Size) -> np.ndarray:
 def grouped_changes(edit: Edit) -> list[dict[int, Region]]:
     """The edit's changes, in a few groups that each share a crop."""
     pieces = [
-        (label, Region(piece.box.within(Box(-change.box.left, -change.box.top, 0, 0)), piece.mask))
+        (label, Region(piece.box.shifted(change.box.left, change.box.top), piece.mask))
         for label, change in edit.changes().items()
         for piece in components(change.mask)
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..classes import BY_ID
-from ..geometry import Box, at_most, window
+from ..geometry import at_most, window
 from ..masks import grow
 from ..models import Models
 from ..perception.detector import Detection, detect
@@ -61,7 +61,7 @@ def seen_under(picture: np.ndarray, region: Region, models: Models, threshold: f
     size = at_most(view.size, 2 * _SIDE)
     inside = []
     for found in detect(rgb(picture[view.slices], size), models, threshold, _SIDE):
-        box = found.box.scaled(size, view.size).within(Box(-view.left, -view.top, 0, 0))
+        box = found.box.scaled(size, view.size).shifted(view.left, view.top)
         if box.intersect(region.box).area >= _BOX_INSIDE * box.area and region.on(box).mean() >= _MASK_INSIDE:
             inside.append(found._replace(box=box))
     return inside

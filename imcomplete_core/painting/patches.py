@@ -65,7 +65,7 @@ def copy_patches(
         cells = tile_at(target)
         quilt.lay(target, matcher.choose(index, quilt.colours[cells], quilt.settled[cells], hint))
     painted = quilt.box.intersect(Box.of(view.size))
-    in_picture = painted.within(Box(-view.left, -view.top, 0, 0))
+    in_picture = painted.shifted(view.left, view.top)
     canvas.put(in_picture, quilt.pixels[painted.within(quilt.box).slices], region, band)
 
 

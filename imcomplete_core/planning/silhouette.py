@@ -55,11 +55,7 @@ def draw_silhouette(hole: Region, category: int, frame: Size, models: Models, ra
     room = _room(hole, frame)
     fits = [_fit(pose, extent * max(room.shape) / max(hole.box.size), room, anchor) for pose, _ in poses]
     best = max(range(_DRAWS), key=lambda i: fits[i].area * poses[i][1] ** 3)
-    placed = (
-        fits[best]
-        .scaled((room.shape[0], room.shape[1]), hole.box.size)
-        .within(Box(-hole.box.left, -hole.box.top, 0, 0))
-    )
+    placed = fits[best].scaled((room.shape[0], room.shape[1]), hole.box.size).shifted(hole.box.left, hole.box.top)
     smooth = cv2.GaussianBlur(resize(poses[best][0], (SIDE * 4, SIDE * 4), cv2.INTER_CUBIC), (0, 0), 2)
     outline = Region.of(Instance(category, 1.0, placed, smooth).region().on(hole.box) & hole.mask, hole.box)
     return outline if outline.box.area else hole
