@@ -117,6 +117,8 @@ def resize(array: np.ndarray, size: Size, enlarge: int = cv2.INTER_LINEAR) -> np
     if array.shape[:2] == size:
         return array
     shrinking = size[0] * size[1] < array.shape[0] * array.shape[1]
+    if shrinking and array.ndim == 3 and array.shape[2] > 4:  # OpenCV averages at most four channels at a time.
+        return np.dstack([resize(array[..., first : first + 4], size) for first in range(0, array.shape[2], 4)])
     resized = cv2.resize(array, size[::-1], interpolation=cv2.INTER_AREA if shrinking else enlarge)
     return resized.reshape(size + array.shape[2:])
 

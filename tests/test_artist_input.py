@@ -128,6 +128,14 @@ def test_any_size_comes_back_unshifted(complete, checkpoint, size, diffusion):
     assert_repainted(complete(image, mask_of(hole), **(checkpoint | QUICK if diffusion else {})), image, hole)
 
 
+@pytest.mark.parametrize("size", [(16, 16), (12, 900)])
+def test_an_icon_and_a_thin_strip_are_completed(complete, size):
+    image = image_of(cv2.resize(read_sample("coffee")[0], size[::-1], interpolation=cv2.INTER_AREA))
+    hole = rectangle(size, 5, 4, 10, 9)
+    result = complete(image, mask_of(hole))
+    assert result.changed[0][hole].all() and torch.equal(result.image[0, :, 15:], image[0, :, 15:])
+
+
 def test_a_flat_wall_gets_no_patch(node, pack, monkeypatch):
     class Darkening(FlatInpainter):
         def paint(self, job, progress):

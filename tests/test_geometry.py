@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from imcomplete_core.geometry import Box, at_most, resize_mask, window, with_area
+from imcomplete_core.geometry import Box, at_most, resize, resize_mask, window, with_area
 from imcomplete_core.masks import components, grow, nearest_fill, smooth_fill, thickness
 from imcomplete_core.perception.scene import hidden_at
 from imcomplete_core.pictures import paste, rgb
@@ -62,6 +62,14 @@ def test_sizes():
     assert at_most((3000, 4000), 512) == (384, 512)
     assert at_most((40, 40), 512) == (40, 40)
     assert at_most((1, 9000), 512) == (1, 512)
+
+
+@quick
+@given(sizes, sizes, st.integers(1, 9))
+def test_any_number_of_channels_resize_as_each_would_alone(size, target, channels):
+    values = np.random.default_rng(0).random((*size, channels), np.float32)
+    alone = [resize(values[..., channel], target) for channel in range(channels)]
+    assert np.allclose(resize(values, target), np.dstack(alone), atol=1e-4)
 
 
 @quick
