@@ -35,11 +35,7 @@ class Region:
 
     def on(self, view: Box) -> np.ndarray:
         """The region as a new boolean mask that spans `view`."""
-        canvas = np.zeros(view.size, bool)
-        shared = self.box.intersect(view)
-        if shared.area:
-            canvas[shared.within(view).slices] = self.mask[shared.within(self.box).slices]
-        return canvas
+        return union([self], view)
 
     def scaled(self, frame: Size, target: Size, cover: float = 0.5) -> "Region":
         """The region once `frame` is resized to `target`; `cover` as in `resize_mask`."""

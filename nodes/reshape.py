@@ -22,7 +22,7 @@ from ..imcomplete_core.models import Models
 from ..imcomplete_core.perception.depth import estimate_depth
 from ..imcomplete_core.perception.scene import read_scene
 from ..imcomplete_core.pictures import rgb, to_array, to_tensor
-from ..imcomplete_core.values import MAP_SIDE, Scene, union
+from ..imcomplete_core.values import MAP_SIDE, Scene
 from . import sockets
 from .convert import PREVIEW_SIDE, batch, each, finished, masks, pictures, progress, report, shown
 from .models import Node, chosen
@@ -88,7 +88,7 @@ def _edit(
 
 def _picked(scene: Scene, name: str, scribble: Any, which: int = 0) -> list[np.ndarray]:
     regions = pick_objects(scene, name, as_mask(scribble, scene.size, "scribble"), which)
-    return [union([region], Box.of(scene.size)) for region in regions]
+    return [region.on(Box.of(scene.size)) for region in regions]
 
 
 def _previews(rows: Sequence[tuple[Any, ...]]) -> Tensor:

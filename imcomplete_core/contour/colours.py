@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from ..painting.colours import blur_over
+
 _PALETTE = 1500  # About this many known pixels stand for a label's colours.
 _GRAIN = 4.0  # Contrast is judged on what is finer than this, in pixels.
 _MOST_GAIN = 1.8
@@ -15,10 +17,7 @@ def within_colours(painted: np.ndarray, area: np.ndarray, known: np.ndarray) -> 
     nearest = (np.square(palette).sum(1) - 2 * wanted @ palette.T).argmin(1)
     pull = np.zeros_like(painted)
     pull[area] = palette[nearest] - wanted
-    smooth = cv2.GaussianBlur(pull, (0, 0), 1) / (
-        cv2.GaussianBlur(area.astype(np.float32), (0, 0), 1)[..., None] + 1e-6
-    )
-    return np.clip(painted + smooth * area[..., None], colours.min(0), colours.max(0))
+    return np.clip(painted + blur_over(pull, area, 1) * area[..., None], colours.min(0), colours.max(0))
 
 
 def with_contrast(painted: np.ndarray, area: np.ndarray, known: np.ndarray, share: float) -> np.ndarray:

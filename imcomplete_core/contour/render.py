@@ -9,6 +9,7 @@ from ..masks import distance_to, grow, nearest_fill
 from ..models import Models
 from ..networks.contour import CELL, ContourNetwork, Cues
 from ..painting.blend import Canvas
+from ..painting.colours import blur_over
 from ..painting.patches import copy_patches
 from ..pictures import paste, to_array
 from ..values import Progress, Region, Result
@@ -67,9 +68,8 @@ def _guided(
         return patched
     place = region.box.within(view).slices
     enlarged = resize(guide, view.size, cv2.INTER_CUBIC)[place]
-    detail, inside = patched - enlarged, region.mask.astype(np.float32)
-    broad, share = (cv2.GaussianBlur(values, (0, 0), zoom) for values in (detail * inside[..., None], inside))
-    detail -= broad / (share[..., None] + 1e-6)
+    detail = patched - enlarged
+    detail -= blur_over(detail, region.mask, zoom)
     detail *= np.minimum(distance_to(~unread[view.slices])[place] / (_SEAM * zoom), 1)[..., None]
     return patched + trust * (enlarged + detail - patched)
 
