@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from .contour.edit import edit_outlines
 from .contour.finish import finish_with_diffusion
-from .contour.reshape import reshape_object
+from .contour.reshape import apply_edit
 from .errors import ImCompleteError
 from .geometry import at_most
 from .inputs import EMPTY_MASK, as_mask, as_picture, describe, find_holes
@@ -62,9 +63,7 @@ def plan(
 ) -> Plan:
     """Decide what belongs in the mask. `name` is the object: any text, "none", or empty for the guess of `rank`."""
     models = models or Models()
-    scene = read(image, mask, grow=grow, models=models)
-    outline = None if silhouette is None else as_mask(silhouette, scene.size, "silhouette")
-    return make_plan(scene, models, name, seed, rank, outline, prompts or {})
+    return make_plan(read(image, mask, grow=grow, models=models), models, name, seed, rank, silhouette, prompts)
 
 
 def paint(
@@ -143,16 +142,21 @@ def reshape(
     new: Any,
     *,
     depth: Any = None,
+    tolerance: float = 0,
     seed: int = 0,
     painter: Painter | None = None,
     models: Models | None = None,
 ) -> Result:
-    """Move an object's outline from the mask `old` to the mask `new`. A painter's checkpoint adds a finish."""
+    """Move an object's outline from the mask `old`, which may be `tolerance` pixels off, to the mask `new`.
+
+    A painter's checkpoint adds a finish.
+    """
     picture, models = as_picture(image), models or Models()
     before, after = as_mask(old, picture.shape, "old mask"), as_mask(new, picture.shape, "new mask")
-    result = reshape_object(picture, before, after, models, depth)
+    edit = edit_outlines(before, after, tolerance=tolerance)
+    result = apply_edit(picture, edit, models, depth)
     if painter and painter.inpainter:
-        return finish_with_diffusion(picture, result, before, after, models, painter.inpainter, painter.style, seed)
+        return finish_with_diffusion(picture, result, edit, models, painter.inpainter, painter.style, seed)
     return result
 
 

@@ -9,11 +9,11 @@ from imcomplete_core.contour import finish
 from imcomplete_core.contour.edit import edit_outlines, new_outline
 from imcomplete_core.contour.picking import pick_objects
 from imcomplete_core.contour.preview import GROWN, SHRUNK, draw_edit
-from imcomplete_core.contour.reshape import apply_edit, reshape_object
 from imcomplete_core.contour.sites import grouped_changes
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.geometry import Box
 from imcomplete_core.masks import distance_to, grow
+from imcomplete_core.pipeline import reshape
 from imcomplete_core.values import Instance, Scene, union
 
 RED, BLUE, GREEN = (220, 20, 20), (20, 20, 220), (20, 200, 20)
@@ -39,7 +39,7 @@ def off_by(picture, area, colour):
 @pytest.mark.parametrize("size", [(40, 40), (201, 255), (767, 1023)])
 def test_red_grows_red_and_shrinks_to_blue(models, size):
     picture, old, new = red_on_blue(size)
-    result = reshape_object(picture, old, new, models)
+    result = reshape(picture, old, new, models=models)
     assert off_by(result.picture, new & ~old, RED) <= 2
     assert off_by(result.picture, old & ~new, BLUE) <= 2
     assert off_by(result.picture, grow(new, -2), RED) <= 2
@@ -51,7 +51,7 @@ def test_red_grows_red_and_shrinks_to_blue(models, size):
 @pytest.mark.parametrize("error", [-1, 0, 1])
 def test_a_soft_edge_and_a_slightly_wrong_mask_leave_no_old_outline(models, error):
     picture, old, new = red_on_blue((600, 800), softness=0.7)
-    result = reshape_object(picture, grow(old, error), grow(new, error), models)
+    result = reshape(picture, grow(old, error), grow(new, error), models=models)
     assert off_by(result.picture, grow(new, -5), RED) <= 12
     assert off_by(result.picture, ~grow(new, 6), BLUE) <= 12
 
@@ -59,7 +59,7 @@ def test_a_soft_edge_and_a_slightly_wrong_mask_leave_no_old_outline(models, erro
 def test_tolerance_takes_the_sliver_that_a_tight_mask_leaves(models):
     picture, old, new = red_on_blue((300, 400))
     tight = old & ~rectangle(old.shape, 0, 0, 22, 100)
-    left, taken = (apply_edit(picture, edit_outlines(tight, new, (), pixels), models).picture for pixels in (0, 9))
+    left, taken = (reshape(picture, tight, new, tolerance=pixels, models=models).picture for pixels in (0, 9))
     assert off_by(left, old & ~new, BLUE) > 100
     assert off_by(taken, old & ~new, BLUE) <= 2
 
@@ -68,7 +68,7 @@ def test_two_objects_that_grow_together_keep_their_own_colours(models):
     size = (240, 320)
     left, right = rectangle(size, 10, 30, 35, 70), rectangle(size, 65, 30, 90, 70)
     picture = np.select([left[..., None], right[..., None]], [RED, GREEN], BLUE).astype(np.uint8)
-    result = reshape_object(picture, left | right, rectangle(size, 10, 30, 90, 70), models)
+    result = reshape(picture, left | right, rectangle(size, 10, 30, 90, 70), models=models)
     assert off_by(result.picture, rectangle(size, 35, 30, 49, 70), RED) <= 2
     assert off_by(result.picture, rectangle(size, 51, 30, 65, 70), GREEN) <= 2
 
@@ -76,14 +76,14 @@ def test_two_objects_that_grow_together_keep_their_own_colours(models):
 def test_a_grown_island_far_from_the_object_takes_its_colour(models):
     picture, old, _ = red_on_blue((400, 600))
     island = rectangle(old.shape, 92, 4, 96, 10)
-    assert off_by(reshape_object(picture, old, old | island, models).picture, island, RED) <= 2
+    assert off_by(reshape(picture, old, old | island, models=models).picture, island, RED) <= 2
 
 
 def test_fine_texture_reaches_a_large_grown_area(models):
     picture, old, new = red_on_blue((1200, 1600))
     weave = np.random.default_rng(0).normal(0, 8, old.shape)[..., None] * old[..., None]
     picture = np.clip(picture + weave, 0, 255).astype(np.uint8)
-    fine = np.abs(cv2.Laplacian(reshape_object(picture, old, new, models).picture[..., 0], cv2.CV_32F))
+    fine = np.abs(cv2.Laplacian(reshape(picture, old, new, models=models).picture[..., 0], cv2.CV_32F))
     assert 0.7 < fine[grow(new & ~old, -8)].mean() / fine[grow(new & old, -16)].mean() < 1.3
     assert fine[grow(old & ~new, -8)].mean() < 0.5
 
@@ -93,7 +93,7 @@ def test_the_pictures_type_and_alpha_come_back(models, channels, kind):
     _, old, new = red_on_blue((300, 420))
     scale = 1 if kind == np.float32 else np.iinfo(kind).max
     picture = (np.where(old[..., None], 0.8, 0.2).repeat(channels, 2) * scale).astype(kind)
-    result = reshape_object(picture, old, new, models)
+    result = reshape(picture, old, new, models=models)
     assert (result.picture.shape, result.picture.dtype) == (picture.shape, kind)
     assert np.array_equal(result.picture[..., 3:], picture[..., 3:])
     assert np.allclose(result.picture[new & ~old, 0] / scale, 0.8, atol=0.01)
@@ -104,15 +104,20 @@ def test_a_wired_depth_picture_is_used_and_the_result_repeats(models):
     picture = cv2.resize(random.integers(0, 256, (20, 20, 3), np.uint8), (160, 160))
     _, old, new = red_on_blue((160, 160))
     ramp = np.linspace(0, 1, 50, dtype=np.float32) * np.ones((50, 1), np.float32)
-    across, again, down = (reshape_object(picture, old, new, models, depth).picture for depth in (ramp, ramp, ramp.T))
+    across, again, down = (
+        reshape(picture, old, new, depth=depth, models=models).picture for depth in (ramp, ramp, ramp.T)
+    )
     assert np.array_equal(across, again)
     assert not np.array_equal(across, down)
 
 
-@pytest.mark.parametrize(("empty", "note"), [(False, "equal"), (True, "new outline is empty")])
-def test_no_change_returns_the_picture_without_a_model(empty, note):
+@pytest.mark.parametrize(
+    ("before", "after", "note"),
+    [(True, True, "equal"), (True, False, "new outline is empty"), (False, True, "old outline is empty")],
+)
+def test_no_change_returns_the_picture_without_a_model(before, after, note):
     picture, old, _ = red_on_blue((50, 50))
-    result = reshape_object(picture, old, old & (not empty), models=None)
+    result = reshape(picture, old & before, old & after, models="none to load")
     assert np.array_equal(result.picture, picture)
     assert not result.changed.any()
     assert note in result.notes[0]
@@ -121,7 +126,6 @@ def test_no_change_returns_the_picture_without_a_model(empty, note):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ((0, 0, 0, 0), (10, 10, 50, 50), "old outline is empty"),
         ((10, 10, 30, 30), (50, 50, 90, 90), "does not overlap"),
         ((0, 0, 100, 100), (10, 10, 50, 50), "no background"),
     ],
@@ -214,8 +218,8 @@ def test_the_finish_starts_from_the_result_and_reports_every_changed_pixel(model
     from standins import FlatInpainter
 
     picture, old, new = red_on_blue((300, 400))
-    result = reshape_object(picture, old, new, models)
-    finished = finish.finish_with_diffusion(picture, result, old, new, models, FlatInpainter())
+    result = reshape(picture, old, new, models=models)
+    finished = finish.finish_with_diffusion(picture, result, edit_outlines(old, new), models, FlatInpainter())
     assert (finished.picture != result.picture)[old ^ new].any(1).mean() > 0.9
     assert np.array_equal(finished.picture[~finished.changed], picture[~finished.changed])
     assert distance_to(old ^ new)[finished.changed].max() <= 4

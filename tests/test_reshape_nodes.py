@@ -49,10 +49,18 @@ def test_an_offset_moves_the_whole_outline(node):
     assert abs((painted[120, :, 0] > 0.5).sum() - (OLD[120].sum() - 20)) <= 1
 
 
-def test_no_object_and_another_pictures_edit_are_refused(node):
+def test_a_batch_goes_on_past_an_unpainted_old_outline(node):
+    image, outlines = tensor(TEXTURED), tensor(OLD & False, OLD)
+    whole = node("Reshape", image=image, old_outline=outlines, offset=5)
+    assert torch.equal(whole.image[0], image[0]) and whole.changed[1].any()
+    assert whole.report.startswith("0: The old outline is empty")
+    edit = node("EditOutline", image=image, old_outline=outlines, offset=5).edit
+    assert torch.equal(node("RenderContour", cues=node("CompleteCues", image=image, edit=edit).cues).image, whole.image)
+    assert [len(plan.holes) for plan in node("PlanFinish", image=image, edit=edit).plan] == [0, 1]
+
+
+def test_another_pictures_edit_is_refused(node):
     image = tensor(TEXTURED)
-    with pytest.raises(ValueError, match="old outline is empty"):
-        node("Reshape", image=image, old_outline=torch.zeros(1, 64, 64), offset=5)
     edit = node("EditOutline", image=image, old_outline=tensor(OLD), offset=5).edit
     with pytest.raises(ValueError, match=r"320x240.*100x100"):
         node("CompleteCues", image=image[:, :100, :100], edit=edit)

@@ -19,6 +19,7 @@ from ..models import ModelChoice, Models
 from ..painting.diffusers_inpainter import load_inpainter
 from ..painting.prompts import Style
 from ..planning.missing import guess_objects
+from ..planning.planner import make_plan
 from ..planning.preview import draw_attention, draw_plan
 from ..planning.storage import summarise, write_json
 from ..planning.summary import describe_plan
@@ -65,14 +66,15 @@ class Job:
         picture = read_photo(task.file("image")).picture
         parts = (".labels", ".silhouette", ".preview")
         labels, silhouette, preview = (self.out.path(task.stem, part) for part in parts)
-        mask = self._mask(task, "mask")
-        plan = pipeline.plan(picture, mask, **self._planning(task))
+        given, models = self.options, self.models
+        scene = pipeline.read(picture, self._mask(task, "mask"), grow=given.grow, models=models)
+        outline = self._mask(task, "silhouette")
+        plan = make_plan(scene, models, given.object, given.seed, given.rank, outline, self.prompts)
         write_photo(labels, plan.labels())
         write_photo(silhouette, plan.silhouettes())
         write_photo(preview, draw_plan(picture, plan))
-        if self.options.why:
-            scene = pipeline.read(picture, mask, grow=self.options.grow, models=self.models)
-            why = draw_attention(picture, scene, guess_objects(scene, self.models), None)
+        if given.why:
+            why = draw_attention(picture, scene, guess_objects(scene, models), None)
             write_photo(self.out.path(task.stem, ".why"), why)
         summary = self.out.path(task.stem, suffix=".json")
         write_json(summary, summarise(plan))
@@ -81,7 +83,9 @@ class Job:
     def complete(self, task: Task) -> None:
         paths = self._variations(task)
         picture, profile = read_photo(task.file("image"))
-        plan = pipeline.plan_to_paint(picture, self._mask(task, "mask"), **self._planning(task))
+        given = {key: getattr(self.options, key) for key in ("seed", "rank", "grow")}
+        given |= {"name": self.options.object, "silhouette": self._mask(task, "silhouette"), "prompts": self.prompts}
+        plan = pipeline.plan_to_paint(picture, self._mask(task, "mask"), models=self.models, **given)
         results = pipeline.paint(picture, plan, list(paths), painter=self.painter, models=self.models)
         for path, result in zip(paths.values(), results, strict=True):
             _save(path, result, profile, describe_plan(plan))
@@ -100,8 +104,8 @@ class Job:
         path = self.out.path(task.stem)
         picture, profile = read_photo(task.file("image"))
         old, new = self._mask(task, "old_mask"), self._mask(task, "new_mask")
-        result = pipeline.reshape(picture, old, new, seed=self.options.seed, painter=self.painter, models=self.models)
-        _save(path, result, profile)
+        given = {key: getattr(self.options, key) for key in ("seed", "tolerance")}
+        _save(path, pipeline.reshape(picture, old, new, painter=self.painter, models=self.models, **given), profile)
 
     def demo(self) -> None:
         tools: dict[str, Any] = {"seed": self.options.seed, "painter": self.painter, "models": self.models}
@@ -122,12 +126,6 @@ class Job:
             return painter
         inpainter = load_inpainter(given["checkpoint"], self.models, given["steps"], given["cfg"])
         return replace(painter, inpainter=inpainter, style=Style(given["style"], given["negative"], given["grouping"]))
-
-    def _planning(self, task: Task) -> dict[str, Any]:
-        given = {key: getattr(self.options, key) for key in ("seed", "rank", "grow")}
-        silhouette = self._mask(task, "silhouette")
-        name = self.options.object
-        return {**given, "name": name, "silhouette": silhouette, "prompts": self.prompts, "models": self.models}
 
     def _variations(self, task: Task) -> dict[int, Path]:
         first = self.options.seed if self.options.paint_seed is None else self.options.paint_seed

@@ -16,6 +16,7 @@ _TOOLS = {
     "bench": ("evaluation.bench", "time the jobs beside their peers"),
 }
 _OBJECT_HELP = 'any text, or none; ";" separates holes, largest first (default: the best guess)'
+_TOLERANCE_HELP = "how far the old outline may be off; raise it if a line or a sliver is left (default: 0)"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -69,6 +70,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
     remove.add_argument("--names", default="", help='objects to find and remove, such as "person, car"')
     remove.add_argument("--shadow", type=Path, help="a second mask, file or folder, that is removed too")
     remove.add_argument("--grow", type=_whole(0), metavar="PIXELS", help="default: none, or a little with --names")
+    reshape.add_argument("--tolerance", type=_whole(0, 1024), default=0, metavar="PIXELS", help=_TOLERANCE_HELP)
     for sub in (complete, remove):
         _repainting(sub)
     for sub in (complete, remove, reshape, demo):

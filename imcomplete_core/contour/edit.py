@@ -13,6 +13,7 @@ from ..values import MAP_SIDE, Region
 
 MOST_OBJECTS = 64
 _FRAGMENT = 0.02  # A piece of a mask under this share of its largest belongs to the nearest larger one.
+_NO_OBJECT = "The old outline is empty, so the picture is unchanged. Give a mask in which the object is white."
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,8 @@ def edit_outlines(old: np.ndarray, new: np.ndarray, objects: Sequence[np.ndarray
     """
     size = (old.shape[0], old.shape[1])
     if not old.any():
-        raise ImCompleteError("The old outline is empty. Give a mask in which the object to reshape is white.")
+        nothing = np.zeros((1, 1), np.uint8)
+        return Edit(size, Box(0, 0, 1, 1), nothing, nothing, (_NO_OBJECT,))
     notes: tuple[str, ...] = ()
     if not new.any():
         new, notes = old, ("The new outline is empty, so the picture is unchanged. To erase the object, use Remove.",)

@@ -13,7 +13,7 @@ from ..painting.inpainter import Inpainter
 from ..painting.prompts import Style
 from ..perception.scene import read_scene
 from ..values import HolePlan, Plan, Progress, Region, Result, Scene, Segment
-from .edit import Edit, edit_outlines
+from .edit import Edit
 from .sites import grouped_changes, joined
 
 STRENGTH = 0.45  # Enough to redraw the texture, and too little to move the new outline.
@@ -49,8 +49,7 @@ def plan_finish(picture: np.ndarray, edit: Edit, models: Models, words: str = ""
 def finish_with_diffusion(
     picture: np.ndarray,
     result: Result,
-    old: np.ndarray,
-    new: np.ndarray,
+    edit: Edit,
     models: Models,
     inpainter: Inpainter,
     style: Style | None = None,
@@ -62,7 +61,7 @@ def finish_with_diffusion(
         return result
     style = style or Style()
     style = replace(style, strength=min(style.strength, STRENGTH))
-    plan = plan_finish(picture, edit_outlines(old, new), models)
+    plan = plan_finish(picture, edit, models)
     finished = paint_diffusion(result.picture, plan, inpainter, style, seed, start=result.picture, progress=progress)
     return replace(finished, changed=finished.changed | result.changed, notes=result.notes + finished.notes)
 

@@ -10,30 +10,18 @@ from ..models import Models
 from ..perception.depth import stretched
 from ..pictures import rgb
 from ..values import MAP_SIDE, Progress, Result
-from .edit import Edit, edit_outlines
+from .edit import Edit
 from .render import render_sites
 from .sites import prepare_sites
-
-
-def reshape_object(
-    picture: np.ndarray,
-    old: np.ndarray,
-    new: np.ndarray,
-    models: Models,
-    depth: Any = None,
-    progress: Progress | None = None,
-) -> Result:
-    """Move the outline of an object, or of several, from the boolean mask `old` to `new`.
-
-    `depth` is a picture of the frame at any size, in which white is far. It replaces the estimated depth.
-    """
-    return apply_edit(picture, edit_outlines(old, new), models, depth, progress)
 
 
 def apply_edit(
     picture: np.ndarray, edit: Edit, models: Models, depth: Any = None, progress: Progress | None = None
 ) -> Result:
-    """`reshape_object`, for an edit that is already made."""
+    """Move the outline of an object, or of several, as `edit` says.
+
+    `depth` is a picture of the frame at any size, in which white is far. It replaces the estimated depth.
+    """
 
     def half(which: int) -> Progress | None:
         return (lambda done, total: progress(which * total + done, 2 * total)) if progress else None

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import pipeline
 from ..contour.edit import edit_outlines
 from ..contour.preview import draw_edit
-from ..contour.reshape import reshape_object
 from ..errors import ImCompleteError
 from ..geometry import Box, resize, window
 from ..masks import grow, smooth_fill
@@ -66,7 +66,7 @@ def evaluate(
     sheets: dict[str, list[list[np.ndarray]]] = defaultdict(list)
     for case in cases(data, split, limit):
         area = case.old ^ case.new
-        results = {"ours": reshape_object(case.picture, case.old, case.new, models).picture}
+        results = {"ours": pipeline.reshape(case.picture, case.old, case.new, models=models).picture}
         results |= {name: fill(case.picture, area) for name, fill in PEERS.items()}
         for name, result in results.items():
             scores[f"{case.kind} {name} distance"].append(judge.distance(result, case.truth, area))
