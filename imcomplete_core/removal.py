@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from . import masks
-from .classes import BY_ID, LAST_THING, UNKNOWN, Category
+from .classes import BY_ID, BY_NAME, LAST_THING, PERSON, UNKNOWN, Category
 from .errors import ImCompleteError
 from .geometry import Size
 from .models import Models
@@ -21,6 +21,13 @@ from .values import Guess, Instance, Plan, Region, union
 _HALO_OF_FRAME, _HALO_OF_OBJECT = 0.008, 0.03  # Of the longer side of each. Their sum is the automatic growth.
 _COVERED = 0.3  # An object with this share of its pixels under the mask is one of those being removed.
 _IDENTIFIED_HOLES = 8
+_BELONGINGS = {
+    BY_NAME[name].id
+    for name in (
+        *("backpack", "umbrella", "handbag", "tie", "suitcase", "cell phone", "frisbee", "tennis racket"),
+        *("baseball bat", "baseball glove", "skis", "snowboard", "skateboard", "surfboard"),
+    )
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +49,8 @@ def select_removal(
     """What to remove: `mask`, or the objects called `names` ("person, car"), or with both, those under the mask.
 
     The choice grows by `grow` pixels, but never over another object. By default objects found by name grow enough
-    to take their halo, and a mask does not grow. `shadow` is added as it is, if there is anything else to remove.
+    to take their halo, people take what they carry, and a mask does not grow. `shadow` is added as it is, if there
+    is anything else to remove.
     """
     frame = (picture.shape[0], picture.shape[1])
     categories = {_thing(name).id for name in names.replace(";", ",").split(",") if name.strip()}
@@ -52,6 +60,8 @@ def select_removal(
         objects = {instance: instance.region() for instance in read_scene(picture, (), models).instances}
         covered = [instance for instance, region in objects.items() if mask is None or _share(region, mask) >= _COVERED]
         found = [instance for instance in covered if not categories or instance.category in categories]
+        if categories and grow is None:
+            found += [each for each in objects if each not in found and _owner(each, objects, frame) in found]
         cores = [objects[instance] for instance in found] if categories else [Region.of(chosen)]
         others = [region for instance, region in objects.items() if instance not in found]
         for core in cores:
@@ -98,6 +108,16 @@ def _words(categories: list[int]) -> tuple[str, ...]:
 
 def _share(region: Region, mask: np.ndarray) -> float:
     return np.count_nonzero(mask[region.box.slices] & region.mask) / max(region.area, 1)
+
+
+def _owner(thing: Instance, objects: dict[Instance, Region], frame: Size) -> Instance | None:
+    """Who wears, holds or stands on `thing`: the person who touches it most, of those that it does not dwarf."""
+    if thing.category not in _BELONGINGS:
+        return None
+    near = _grown(objects[thing], [], frame, None)
+    people = (each for each in objects if each.category == PERSON and 2 * objects[each].area > objects[thing].area)
+    contact = {each: shared for each in people if (shared := np.count_nonzero(objects[each].on(near.box) & near.mask))}
+    return max(contact, key=contact.__getitem__, default=None)
 
 
 def _grown(core: Region, others: list[Region], frame: Size, pixels: int | None) -> Region:

@@ -52,7 +52,7 @@ def removal_inputs() -> list[io.Input]:
             min=-1,
             max=1024,
             tooltip="Pixels added around the mask. At -1, objects found by name get enough to take their halo, "
-            "and your own mask gets none.",
+            "people take their bags and gear, and your own mask gets nothing.",
             **RARE,
         ),
     ]

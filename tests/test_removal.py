@@ -3,6 +3,7 @@ import pytest
 from plans import GRASS, HORSE, PERSON, rectangle
 
 from imcomplete_core import removal
+from imcomplete_core.classes import BY_NAME
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.geometry import Box
 from imcomplete_core.masks import grow
@@ -27,6 +28,27 @@ def test_objects_found_by_name_take_their_halo_but_not_a_neighbour(stable):
     assert chosen.names == ("person",)
     assert chosen.mask[grow(RIDER | WALKER, 4) & ~STEED].all()
     assert not chosen.mask[STEED | ~grow(RIDER | WALKER, 20)].any()
+
+
+def test_a_person_takes_what_they_carry_and_nobody_elses(monkeypatch):
+    boxes = [
+        ("person", (50, 100, 100, 250)),
+        ("handbag", (98, 170, 125, 210)),
+        ("umbrella", (0, 0, 400, 101)),
+        ("suitcase", (200, 200, 240, 250)),
+        ("person", (400, 100, 440, 200)),
+        ("backpack", (438, 120, 460, 160)),
+    ]
+    things = tuple(Instance(BY_NAME[name].id, 0.9, Box(*box), np.ones((4, 4), np.float32)) for name, box in boxes)
+    monkeypatch.setattr(removal, "read_scene", lambda *_: Scene(SIZE, None, things, (), ()))
+
+    def taken(mask=None, **options):
+        chosen = removal.select_removal(PICTURE, None, mask, "person", **options).mask
+        return [name for name, box in boxes if chosen[Box(*box).slices].mean() > 0.5]
+
+    assert taken() == ["person", "handbag", "person", "backpack"]
+    assert taken(RIDER) == ["person", "handbag"]
+    assert taken(grow=3) == ["person", "person"]
 
 
 def test_a_mask_narrows_the_names_to_the_objects_under_it(stable):
