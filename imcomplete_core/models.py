@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from weakref import WeakSet
 
 import torch
 from torch import nn
@@ -51,6 +52,7 @@ class Models:
         self.folders = tuple(folders)
         self._own = {read_metadata(Path(path))["kind"]: Path(path) for path in self.choice.weights}
         self._loaded: dict[object, nn.Module] = {}
+        self._placed: WeakSet[nn.Module] = WeakSet()
 
     @property
     def fast_dtype(self) -> torch.dtype:
@@ -62,7 +64,8 @@ class Models:
 
     def place(self, module: nn.Module) -> None:
         """Put `module` on the device, just before it runs."""
-        module.to(self.device)
+        if module not in self._placed:  # Even a move to where it already is visits every tensor.
+            self._placed.add(module.to(self.device))
 
     def get(self, key: object, load: Callable[[], M]) -> M:
         """The module kept under `key`, on the device."""

@@ -14,7 +14,7 @@ from ..models import Models
 from ..perception.detector import FULL_SIDE, detect
 from ..pictures import rgb
 from ..training.coco import Annotation, Sample, coco_root, held_out, read_annotations, read_instances, read_photo
-from ..training.holes import ragged_hole
+from ..training.holes import close_crop, ragged_hole
 from ..values import Region
 
 PROTOCOLS = ("fixed", "all", "paper", "unlabelled")
@@ -71,24 +71,13 @@ def make_cases(data: Path, protocol: str, split: str, limit: int | None, models:
         assert sample.path is not None
         photo, box = read_photo(sample.path), target.box(sample.size)
         if protocol == "paper":
-            view = _paper_crop(box, sample, random)
+            view = close_crop(box, sample.size, random)
             photo, box = np.ascontiguousarray(photo[view.slices]), box.within(view)
         if masks:
             hole = read_photo(masks[target.id], cv2.IMREAD_GRAYSCALE) > 127
         else:
             hole = ragged_hole(box, (photo.shape[0], photo.shape[1]), random)
         yield Case(sample.id, photo, Region.of(hole), target.category, box)
-
-
-def _paper_crop(box: Box, sample: Sample, random: np.random.Generator) -> Box:
-    """A random crop of which the object's box takes 10% to 50%, as far as the photo allows."""
-    side = (box.area / random.uniform(0.1, 0.5)) ** 0.5
-    height, width = (
-        min(max(round(side), int(own * 1.2)), whole) for own, whole in zip(box.size, sample.size, strict=True)
-    )
-    left = int(random.integers(max(box.right - width, 0), min(box.left, sample.size[1] - width) + 1))
-    top = int(random.integers(max(box.bottom - height, 0), min(box.top, sample.size[0] - height) + 1))
-    return Box(left, top, left + width, top + height)
 
 
 def _unlabelled(folder: Path, limit: int | None, models: Models, random: np.random.Generator) -> Iterator[Case]:

@@ -1,5 +1,7 @@
 """Frozen DINOv2 features: what the scene head, the depth head and the object guess all read."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -38,16 +40,20 @@ def load_encoder(models: Models) -> Encoder:
     return models.get(NAME, lambda: Encoder(models))
 
 
-def describe_hole(encoder: Encoder, erased: np.ndarray, hole: np.ndarray) -> Tensor:
-    """What surrounds one hole, as [6,384]: for the frame and a close view, a summary, the hole and its ring.
+def describe_holes(encoder: Encoder, erased: np.ndarray, holes: Sequence[np.ndarray]) -> list[Tensor]:
+    """What surrounds each hole, as [6,384]: for the frame and a close view, a summary, the hole and its ring.
 
-    `erased` is float RGB [H,W,3] with every hole grey, and `hole` a boolean [H,W].
+    `erased` is float RGB [H,W,3] with every hole grey, and each of `holes` a boolean [H,W].
     """
-    close = window(Box.around(hole), (hole.shape[0], hole.shape[1]), _CLOSE_CONTEXT, max(hole.shape) // 4)
-    rows = []
-    for view, tokens in ((Box.of(hole.shape), _FRAME_TOKENS), (close, _CLOSE_TOKENS)):
-        summary, grid = encoder(erased[view.slices], tokens)
-        inside = to_tensor(resize(hole[view.slices].astype(np.float32), (grid.shape[2], grid.shape[3])), grid.device)
-        ring = nn.functional.max_pool2d(inside, 3, 1, 1) * (1 - inside)
-        rows += [summary, *((grid * share).sum((0, 2, 3)) / share.sum().clamp_min(1e-6) for share in (inside, ring))]
-    return torch.stack(rows)
+    size, whole = (erased.shape[0], erased.shape[1]), encoder(erased, _FRAME_TOKENS)
+    views = (window(Box.around(hole), size, _CLOSE_CONTEXT, max(size) // 4).slices for hole in holes)
+    return [
+        torch.stack([*_pooled(*whole, hole), *_pooled(*encoder(erased[close], _CLOSE_TOKENS), hole[close])])
+        for hole, close in zip(holes, views, strict=True)
+    ]
+
+
+def _pooled(summary: Tensor, grid: Tensor, hole: np.ndarray) -> list[Tensor]:
+    inside = to_tensor(resize(hole.astype(np.float32), (grid.shape[2], grid.shape[3])), grid.device)
+    ring = nn.functional.max_pool2d(inside, 3, 1, 1) * (1 - inside)
+    return [summary, *((grid * share).sum((0, 2, 3)) / share.sum().clamp_min(1e-6) for share in (inside, ring))]

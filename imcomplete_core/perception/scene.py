@@ -14,7 +14,7 @@ from ..networks.scene import FEATURES, SceneHead
 from ..pictures import ERASED, rgb
 from ..values import MAP_SIDE, Instance, Region, Scene, union
 from .detector import query, select
-from .encoder import describe_hole, load_encoder
+from .encoder import describe_holes, load_encoder
 from .head import instance_map, outline_objects, stuff_chances, stuff_labels
 from .panoptic import segment
 
@@ -62,13 +62,11 @@ def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models, des
     labels[unknown] = UNKNOWN
     photo[hidden] = ERASED
     roomy = [hole for hole in holes if describe and has_room(hole, frame)][:MOST_OBJECT_HOLES]
-    surroundings = [
-        describe_hole(load_encoder(models), photo, hidden_at([hole], frame, size)).cpu().numpy()
-        if hole in roomy
-        else np.zeros((VIEWS, FEATURES), np.float32)
-        for hole in holes
-    ]
-    return Scene(frame, labels, tuple(instances), tuple(holes), tuple(surroundings))
+    surroundings = dict.fromkeys(holes, np.zeros((VIEWS, FEATURES), np.float32))
+    if roomy:
+        seen = describe_holes(load_encoder(models), photo, [hidden_at([hole], frame, size) for hole in roomy])
+        surroundings |= {hole: rows.cpu().numpy() for hole, rows in zip(roomy, seen, strict=True)}
+    return Scene(frame, labels, tuple(instances), tuple(holes), tuple(surroundings[hole] for hole in holes))
 
 
 def _visible(instances: list[Instance], frame: Size, hidden: np.ndarray) -> list[Instance]:

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..geometry import at_most
+from ..geometry import Box, at_most
 from ..models import Models
-from ..perception.encoder import describe_hole, load_encoder
+from ..perception.encoder import describe_holes, load_encoder
 from ..pictures import ERASED, rgb
 from ..saving import replacing
 from .coco import Sample, read_photo
-from .holes import ragged_hole
+from .holes import close_crop, ragged_hole
 
 
 class Features:
@@ -31,24 +31,25 @@ class Features:
         return torch.from_numpy(np.load(path))
 
     @torch.no_grad()
-    def surroundings(self, sample: Sample, take: int) -> Tensor:
-        """`describe_hole` for a hole over each hideable object, half precision [N,6,384].
+    def surroundings(self, sample: Sample, take: int, cropped: bool = False) -> Tensor:
+        """`describe_holes` for a hole over each hideable object, half precision [N,6,384].
 
-        Each `take` has its own holes, and odd ones are mirrored.
+        Each `take` has its own holes, and every other one is mirrored. When `cropped`, each hole is in a close crop.
         """
-        path = self.cache / "surroundings" / f"{sample.id}-{take}.npy"
+        path = self.cache / "surroundings" / f"{sample.id}-{take}{'-cropped' * cropped}.npy"
         if not path.is_file():
             assert sample.path is not None
             size = at_most(sample.size, 640)
             photo = rgb(read_photo(sample.path), size)
-            random = np.random.default_rng([sample.id, take])
+            random = np.random.default_rng([sample.id, take, cropped])
             rows = []
             for target in sample.hideable():
                 box = target.box(sample.size).scaled(sample.size, size)
-                hole = ragged_hole(box, size, random, random.uniform(0.02, 0.2))
-                erased = np.where(hole[..., None], np.float32(ERASED), photo)
-                view = np.s_[:, :: -1 if take % 2 else 1]
-                rows.append(describe_hole(load_encoder(self.models), erased[view].copy(), hole[view].copy()))
+                view = close_crop(box, size, random) if cropped else Box.of(size)
+                hole = ragged_hole(box.within(view), view.size, random, random.uniform(0.02, 0.2))
+                erased = np.where(hole[..., None], np.float32(ERASED), photo[view.slices])
+                turned = np.s_[:, :: -1 if (take + cropped) % 2 else 1]
+                rows += describe_holes(load_encoder(self.models), erased[turned].copy(), [hole[turned].copy()])
             _keep(path, torch.stack(rows))
         return torch.from_numpy(np.load(path))
 
