@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from browser import CHROMIUM, browsing, open_template, run
 from host import COMFY_CLI, ROOT
-from PIL import Image
+from PIL import Image, ImageCms
 
 from imcomplete_core.files import write_photo
 from imcomplete_core.samples import read_sample
@@ -127,12 +127,16 @@ def test_comfy_run(server):
 def test_the_folder_script_cleans_skips_and_goes_on(server, tmp_path):
     for name in ("photographer", "coffee"):
         write_photo(tmp_path / "in" / f"{name} é.png", read_sample(name)[0])
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.fromarray(read_sample("coffee")[0][:, :301]).save(tmp_path / "in/odd.webp", icc_profile=profile)
     (tmp_path / "in/broken.jpg").write_bytes(b"not a picture")
     command = [sys.executable, WORKFLOWS / "api/clean_folder.py", "in", "out", "--server", server.url]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"no_proxy": "*"})
     assert done.returncode == 1 and "broken.jpg failed" in done.stderr and "person is gone" in done.stdout
     for name, untouched in (("coffee", True), ("photographer", False)):
         assert np.array_equal(Image.open(tmp_path / "out" / f"{name} é.png"), read_sample(name)[0]) == untouched
+    assert np.array_equal(Image.open(tmp_path / "out/odd.png"), Image.open(tmp_path / "in/odd.webp"))
+    assert Image.open(tmp_path / "out/odd.png").info["icc_profile"] == profile
 
 
 def test_the_folder_script_redoes_only_the_flagged(tmp_path, monkeypatch, capsys):

@@ -2,17 +2,21 @@
 
     python clean_folder.py PHOTOS OUT --names "person, car"
 
-It queues clean-a-folder.json, and needs only `requests`, which ComfyUI's Python has.
+It queues clean-a-folder.json, and needs only packages that ComfyUI's Python has once the pack is installed.
 """
 
 import argparse
+import io
 import json
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
 import requests
+from PIL import Image
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"}
 LOAD, REMOVE, SAVE, CHECK = "1", "2", "3", "4"
@@ -25,10 +29,27 @@ def call(method: str, url: str, **options: Any) -> requests.Response:
     return reply
 
 
+def as_png(photo: Path) -> bytes:
+    """The photo, decoded here: ComfyUI 0.30's Load Image blackens the last column of a lossy file of odd width."""
+    pixels = cv2.imdecode(np.fromfile(photo, np.uint8), cv2.IMREAD_COLOR) if photo.stat().st_size else None
+    if pixels is None:
+        raise RuntimeError("it is not a picture that can be read")
+    return cv2.imencode(".png", pixels)[1].tobytes()
+
+
+def save(content: bytes, photo: Path, target: Path) -> None:
+    """Write the result whole or not at all, with the colour profile that ComfyUI drops."""
+    with Image.open(photo) as original:
+        profile = original.info.get("icc_profile") if original.mode in ("RGB", "RGBA", "P") else None
+    partial = target.with_name(f".{target.name}.partial")
+    Image.open(io.BytesIO(content)).save(partial, "PNG", icc_profile=profile, compress_level=1)
+    partial.replace(target)
+
+
 def clean(server: str, photo: Path, target: Path, settings: dict[str, Any]) -> bool:
     """Write one cleaned photo, and say whether it passed the check."""
     form = {"subfolder": "ImComplete", "type": "temp", "overwrite": "true"}
-    files = {"image": (photo.name, photo.read_bytes())}
+    files = {"image": (target.name, as_png(photo))}
     uploaded = call("POST", f"{server}/upload/image", files=files, data=form).json()
     graph = json.loads(Path(__file__).with_name("clean-a-folder.json").read_bytes())
     graph[LOAD]["inputs"]["image"] = f"{uploaded['subfolder']}/{uploaded['name']} [temp]"
@@ -39,9 +60,7 @@ def clean(server: str, photo: Path, target: Path, settings: dict[str, Any]) -> b
     event, details = entry["status"]["messages"][-1]
     if event != "execution_success":
         raise RuntimeError(details.get("exception_message", event))
-    partial = target.with_name(f".{target.name}.partial")
-    partial.write_bytes(call("GET", f"{server}/view", params=entry["outputs"][SAVE]["images"][0]).content)
-    partial.replace(target)
+    save(call("GET", f"{server}/view", params=entry["outputs"][SAVE]["images"][0]).content, photo, target)
     print(f"{photo.name}: {entry['outputs'][CHECK]['text'][0]}", flush=True)
     return all(entry["outputs"][CHECK]["passed"])
 
