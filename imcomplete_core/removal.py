@@ -20,6 +20,8 @@ from .values import Guess, Instance, Plan, Region, union
 
 _HALO_OF_FRAME, _HALO_OF_OBJECT = 0.008, 0.03  # Of the longer side of each. Their sum is the automatic growth.
 _COVERED = 0.3  # An object with this share of its pixels under the mask is one of those being removed.
+# A foot left behind is worse than a neighbour's edge repainted, so doubtful pixels go with what is removed.
+_MAYBE, _SURELY = 0.25, 0.9
 _IDENTIFIED_HOLES = 8
 _BELONGINGS = {
     BY_NAME[name].id
@@ -57,11 +59,13 @@ def select_removal(
     chosen = np.zeros(frame, bool) if mask is None or categories else mask.copy()
     found: list[Instance] = []
     if categories or (grow and chosen.any()):
-        objects = {instance: instance.region() for instance in read_scene(picture, (), models).instances}
+        scene = read_scene(picture, (), models, thorough=bool(categories))
+        objects = {instance: instance.region() for instance in scene.instances}
         covered = [instance for instance, region in objects.items() if mask is None or _share(region, mask) >= _COVERED]
         found = [instance for instance in covered if not categories or instance.category in categories]
         if categories and grow is None:
             found += [each for each in objects if each not in found and _owner(each, objects, frame) in found]
+            objects = {each: each.region(_MAYBE if each in found else _SURELY) for each in objects}
         cores = [objects[instance] for instance in found] if categories else [Region.of(chosen)]
         others = [region for instance, region in objects.items() if instance not in found]
         for core in cores:

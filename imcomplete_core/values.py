@@ -54,9 +54,9 @@ class Instance:
     box: Box
     shape: np.ndarray
 
-    def region(self) -> Region:
-        """The object's pixels, with smooth edges at the picture's resolution."""
-        return Region(self.box, resize(self.shape, self.box.size, cv2.INTER_CUBIC) > 0.5)
+    def region(self, chance: float = 0.5) -> Region:
+        """The pixels that are the object's with over this chance, with smooth edges at the picture's resolution."""
+        return Region(self.box, resize(self.shape, self.box.size, cv2.INTER_CUBIC) > chance)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ def stable(monkeypatch):
     """A scene with a person beside a horse, and another person far from them."""
     things = zip((PERSON, HORSE, PERSON), BOXES, strict=True)
     instances = tuple(Instance(category, 0.9, Box(*box), np.ones((4, 4), np.float32)) for category, box in things)
-    monkeypatch.setattr(removal, "read_scene", lambda *_: Scene(SIZE, None, instances, (), ()))
+    monkeypatch.setattr(removal, "read_scene", lambda *_, **__: Scene(SIZE, None, instances, (), ()))
 
 
 def test_objects_found_by_name_take_their_halo_but_not_a_neighbour(stable):
@@ -40,7 +40,7 @@ def test_a_person_takes_what_they_carry_and_nobody_elses(monkeypatch):
         ("backpack", (438, 120, 460, 160)),
     ]
     things = tuple(Instance(BY_NAME[name].id, 0.9, Box(*box), np.ones((4, 4), np.float32)) for name, box in boxes)
-    monkeypatch.setattr(removal, "read_scene", lambda *_: Scene(SIZE, None, things, (), ()))
+    monkeypatch.setattr(removal, "read_scene", lambda *_, **__: Scene(SIZE, None, things, (), ()))
 
     def taken(mask=None, **options):
         chosen = removal.select_removal(PICTURE, None, mask, "person", **options).mask
@@ -49,6 +49,15 @@ def test_a_person_takes_what_they_carry_and_nobody_elses(monkeypatch):
     assert taken() == ["person", "handbag", "person", "backpack"]
     assert taken(RIDER) == ["person", "handbag"]
     assert taken(grow=3) == ["person", "person"]
+
+
+def test_a_doubtful_foot_goes_with_the_person_and_not_with_the_horse(monkeypatch):
+    rider, steed = np.ones((2, 100, 100), np.float32)
+    rider[50:], steed[:, :50] = 0.4, 0.6
+    things = (Instance(PERSON, 0.9, Box(50, 0, 150, 200), rider), Instance(HORSE, 0.9, Box(50, 100, 450, 300), steed))
+    monkeypatch.setattr(removal, "read_scene", lambda *_, **__: Scene(SIZE, None, things, (), ()))
+    chosen = removal.select_removal(PICTURE, None, names="person").mask
+    assert chosen[:205, 50:150].all() and not chosen[:, 170:].any()
 
 
 def test_a_mask_narrows_the_names_to_the_objects_under_it(stable):

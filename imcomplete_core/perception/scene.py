@@ -13,12 +13,12 @@ from ..networks.missing import VIEWS
 from ..networks.scene import FEATURES, SceneHead
 from ..pictures import ERASED, rgb
 from ..values import MAP_SIDE, Instance, Region, Scene, union
-from .detector import query, select
+from .detector import FULL_SIDE, QUICK_SIDE, query, select
 from .encoder import describe_holes, load_encoder
 from .head import instance_map, outline_objects, stuff_chances, stuff_labels
 from .panoptic import segment
 
-_READING_SIDE = 640
+_READING_SIDE, _THOROUGH_SIDE = 640, 1152
 _THRESHOLD = 0.7
 _LEAST_VISIBLE = 0.3
 MOST_OBJECT_HOLES = 12
@@ -37,13 +37,16 @@ def has_room(hole: Region, frame: Size) -> bool:
 
 
 @torch.no_grad()
-def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models, describe: bool = True) -> Scene:
+def read_scene(
+    picture: np.ndarray, holes: Sequence[Region], models: Models, describe: bool = True, thorough: bool = False
+) -> Scene:
     """The objects and the label map around `holes`. Nothing in it depends on the pixels that they hide.
 
-    Without `describe` it is quicker, and no hole gets a new object.
+    Without `describe` it is quicker, and no hole gets a new object. When `thorough` it is slower, and finds smaller
+    objects.
     """
     frame = (picture.shape[0], picture.shape[1])
-    size, map_size = at_most(frame, _READING_SIDE), at_most(frame, MAP_SIDE)
+    size, map_size = at_most(frame, _THOROUGH_SIDE if thorough else _READING_SIDE), at_most(frame, MAP_SIDE)
     photo, hidden = rgb(picture, size), hidden_at(holes, frame, size)
     # A grey hole in an object's shape is taken for that object, so the segmenters see it smoothed over.
     photo = smooth_fill(photo, ~hidden) if holes else photo
@@ -53,7 +56,7 @@ def read_scene(picture: np.ndarray, holes: Sequence[Region], models: Models, des
         instances = _visible(instances, frame, hidden)
     else:
         grid = load_encoder(models)(photo)[1]
-        found = select(*query(photo, models), frame, _THRESHOLD)
+        found = select(*query(photo, models, FULL_SIDE if thorough else QUICK_SIDE), frame, _THRESHOLD)
         head = models.network(SceneHead)
         instances = _visible(outline_objects(head, grid, photo, found, frame), frame, hidden)
         numbers = instance_map(instances, frame, map_size)
