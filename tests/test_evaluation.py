@@ -9,13 +9,14 @@ from PIL import Image
 from toy_coco import write_toy_data
 
 from imcomplete_core.cli.main import main
-from imcomplete_core.evaluation import metrics
+from imcomplete_core.evaluation import metrics, objects
 from imcomplete_core.evaluation.cases import make_cases
 from imcomplete_core.evaluation.objects import calibration_error
 from imcomplete_core.evaluation.report import mean_interval, ratio_interval
 from imcomplete_core.evaluation.silhouettes import intricacy
 from imcomplete_core.geometry import Box
 from imcomplete_core.samples import read_sample
+from imcomplete_core.values import Candidate, Guess
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +63,14 @@ def test_the_planning_tasks_report_figures_and_sheets(data, tmp_path):
     assert measured("objects", data, tmp_path)['always "person"'] == {"value": 0, "low": 0, "high": 0, "cases": 2}
     assert measured("silhouettes", data, tmp_path)["looks like its class, real outline"]["value"] == 1
     assert {path.name for path in tmp_path.glob("*.png")} == {"silhouettes.png"}
+
+
+def test_the_papers_protocol_is_also_scored_among_its_own_classes(data, tmp_path, monkeypatch):
+    ranked = tuple(Candidate(name, 0.3) for name in ("zebra", "bus", "sports ball"))
+    monkeypatch.setattr(objects, "read_scene", lambda *_: None)
+    monkeypatch.setattr(objects, "guess_objects", lambda *_: [Guess(ranked, 0, "")])
+    figures = measured("objects", data, tmp_path, "--protocol", "paper", "--limit", "4")
+    assert figures["right first"]["value"] == 0 and figures["right first, of the 30 classes alone"]["value"] == 0.5
 
 
 def test_layouts_are_scored_beside_the_nearest_label(tmp_path):

@@ -12,11 +12,12 @@ from safetensors.torch import load_file
 from toy_coco import BALL, BUS, write_toy_data
 
 from imcomplete_core.cli.main import main
-from imcomplete_core.networks.missing import Layout
+from imcomplete_core.networks.missing import Layout, MissingTransformer
 from imcomplete_core.training.bank import load_bank
 from imcomplete_core.training.command import RECIPES
 from imcomplete_core.training.recipe import Source
-from imcomplete_core.training.recipes.missing import _detected
+from imcomplete_core.training.recipes.missing import _grouped, _uncrowded
+from imcomplete_core.training.sightings import _detected, _reframed, as_seen
 from imcomplete_core.weights import read_metadata
 
 ROOT = Path(__file__).parents[1]
@@ -67,6 +68,37 @@ def test_training_never_sees_an_object_inside_the_hole():
     seen = _detected(Layout(torch.full((500, 2), BUS), boxes, hole, torch.zeros(500))).categories > 0
     assert not seen[:, 0].any()
     assert 0.8 < seen[:, 1].float().mean() < 1
+
+
+def random_layout(count):
+    torch.manual_seed(0)
+    corners = torch.rand(count, 32, 2) * 0.6
+    boxes = torch.cat([corners, corners + 0.05 + torch.rand(count, 32, 2) * 0.35], 2)
+    categories = torch.randint(1, 10, (count, 31)) * (torch.rand(count, 31).argsort(1) < torch.randint(4, (count, 1)))
+    return Layout(categories, boxes[:, 1:], boxes[:, 0], torch.randn(count) * 0.3)
+
+
+def test_a_training_crop_keeps_the_whole_hole_and_its_shape():
+    whole = random_layout(300)
+    cropped = _reframed(whole, 1.0)
+    before, after = (each.hole[:, 2:] - each.hole[:, :2] for each in (whole, cropped))
+    assert (after >= before - 1e-5).all() and after.prod(1).median() > 0.3
+    shapes = [(sides[:, 0] / sides[:, 1]).log() + each.aspect for sides, each in ((before, whole), (after, cropped))]
+    torch.testing.assert_close(*shapes, atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_a_batch_in_groups_gives_the_same_answers(models):
+    layout, network = as_seen(random_layout(50), 0.5), models.network(MissingTransformer)
+    groups = list(_grouped(layout, (2, 4, 6)))
+    assert sorted(torch.cat([rows for rows, _ in groups]).tolist()) == list(range(50))
+    for rows, part in groups:
+        torch.testing.assert_close(network.read(part), network.read(layout)[rows], atol=1e-3, rtol=0)
+
+
+def test_a_herd_weighs_as_much_as_two():
+    categories = torch.tensor([[BUS, BALL, BALL, BALL, BALL, BALL]])
+    assert _uncrowded(categories, torch.arange(6)[None] < 5).tolist() == [[1, 0.5, 0.5, 0.5, 0.5, 0]]
 
 
 def test_mistaken_options_are_named(arguments, tmp_path, capsys):

@@ -46,6 +46,12 @@ def photographed(data: Path, split: str) -> list[Sample]:
     return [sample for sample in samples if split == "val" or (sample.path and held_out(sample.path.stem))]
 
 
+def paper_classes(data: Path) -> set[int]:
+    """The 30 classes that are commonest in training."""
+    counts = Counter(o.category for sample in read_instances(data) for o in sample.objects)
+    return {category for category, _ in counts.most_common(_PAPER_CLASSES)}
+
+
 def make_cases(data: Path, protocol: str, split: str, limit: int | None, models: Models) -> Iterator[Case]:
     """Cases in a fixed random order.
 
@@ -63,8 +69,7 @@ def make_cases(data: Path, protocol: str, split: str, limit: int | None, models:
         masks = {entry["annotation_id"]: coco_root(data) / "holes_val2017" / entry["file_name"] for entry in listed}
     targets = [(s, o) for s in samples for o in (s.objects if masks else s.hideable()) if not masks or o.id in masks]
     if protocol == "paper":
-        counts = Counter(o.category for sample in read_instances(data) for o in sample.objects)
-        commonest = {category for category, _ in counts.most_common(_PAPER_CLASSES)}
+        commonest = paper_classes(data)
         targets = [(sample, target) for sample, target in targets if target.category in commonest]
     for index in random.permutation(len(targets))[:limit]:
         sample, target = targets[index]

@@ -1,5 +1,6 @@
 """Training the missing-instance transformer on every picture's boxes, and its `looks` head on the photos."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,14 @@ from ...models import Models
 from ...networks.base import Network
 from ...networks.missing import MOST_OBJECTS, Layout, MissingConfig, MissingTransformer
 from ..coco import held_out, read_instances
-from ..draws import choose, cumulative, uniform, weighted
+from ..draws import cumulative, weighted
 from ..features import Features
 from ..recipe import Losses, Recipe, Schedule, Source, cached
+from ..sightings import as_seen
 
 _SLOTS = MOST_OBJECTS + 1
+_QUANTILES = (0.48, 0.79, 0.93)
+_CROPPED = 0.5
 
 
 class MissingRecipe(Recipe):
@@ -27,9 +31,10 @@ class MissingRecipe(Recipe):
         "paper": MissingConfig(256, 12, 8, 2048, "abs4c", looks=0),
         "tiny": MissingConfig(16, 1, 2, 16, looks=8),
     }
-    schedule = Schedule(steps=8000, batch=1024, rate=1.5e-3, weight_decay=0.1)
+    schedule = Schedule(steps=8000, batch=1024, rate=1.5e-3, weight_decay=0.1, orthogonal=True)
     data_note = "COCO boxes and photos"
-    settings = {"stage": "both", "takes": 1}  # "boxes" and "looks" train one part each.
+    # The stages "boxes" and "looks" train one part each. `takes` and `crops` count the holes cut for each object.
+    settings = {"stage": "both", "takes": 1, "crops": 1}
     network: MissingTransformer
 
     def __init__(self, source: Source, config: MissingConfig, settings: dict[str, Any]) -> None:
@@ -41,18 +46,23 @@ class MissingRecipe(Recipe):
         self.index = torch.zeros(LAST_THING + 1, dtype=torch.long, device=source.device)
         self.index[list(THING_IDS)] = torch.arange(len(THING_IDS), device=source.device)
         areas = (self.boxes[..., 2:] - self.boxes[..., :2]).prod(-1)
-        weights = torch.where((areas >= 0.02) & (areas <= 0.5), 1.0, (areas >= 0.004) * 0.15)
-        self.held = (table["held_out"][:, None] & (weights == 1)).flatten().nonzero()[:16384, 0]
+        usual = (areas >= 0.02) & (areas <= 0.5)
+        weights = _uncrowded(self.categories, usual) + 0.15 * _uncrowded(self.categories, (areas >= 0.004) & ~usual)
+        self.held = (table["held_out"][:, None] & usual).flatten().nonzero()[:16384, 0]
         # Pictures with a photo are kept for `looks`, so that the two parts err independently.
         spared = table["has_photo"] & (table["has_photo"].float().mean() < 0.5)
         self.shares = cumulative((weights * ~(table["held_out"] | spared)[:, None]).flatten())
-        self.network.frequency.copy_(_frequency(self.index[self.categories[weights == 1]]))
+        self.frequency = _frequency(self.index[self.categories[usual]], weights[usual])
+        counts = (self._cases(weighted(self.shares, 8192), _CROPPED)[0].categories > 0).sum(1).cpu().numpy()
+        self.widths = [max(int(np.quantile(counts, quantile + 0.02)), 1) for quantile in _QUANTILES]
         if self.stage != "boxes":
-            self.targets, self.surroundings = (t.to(source.device) for t in _photo_holes(source, settings["takes"]))
+            holes = _photo_holes(source, settings["takes"], settings["crops"])
+            self.targets, self.surroundings, cropped = (column.to(source.device) for column in holes)
             self.photo_classes = self.index[self.categories.flatten()[self.targets]]
-            self.photo_frequency = _frequency(self.photo_classes)
+            self.photo_frequency = _frequency(self.photo_classes, weights.flatten()[self.targets])
             held = table["held_out"][self.targets // _SLOTS]
-            self.photo_rows, self.held_rows = (~held).nonzero()[:, 0], held.nonzero()[:, 0]
+            self.photo_shares = cumulative(weights.flatten()[self.targets] * ~held)
+            self.held_rows = (held & ~cropped).nonzero()[:, 0]
         if self.stage == "looks" and self.network.looks:
             self.network.requires_grad_(False)
             self.network.looks.requires_grad_(True)
@@ -64,16 +74,19 @@ class MissingRecipe(Recipe):
         others = torch.arange(MOST_OBJECTS, device=slot.device)
         others = others + (others >= slot[:, None])
         seen = categories.gather(1, others), boxes.gather(1, others[..., None].expand(-1, -1, 4))
-        layout = _loosened(Layout(*seen, self.boxes[picture, slot], self.aspects[picture]))
-        return _detected(_reframed(layout, cropping)), self.index[self.categories[picture, slot]]
+        layout = Layout(*seen, self.boxes[picture, slot], self.aspects[picture])
+        return as_seen(layout, cropping), self.index[self.categories[picture, slot]]
 
     def losses(self, batch: int) -> Losses:
         losses = {}
+        self.network.frequency.copy_(self.frequency)  # Weights given with --init bring their own data's.
         if self.stage != "looks":
-            layout, truth = self._cases(weighted(self.shares, batch), 0.3)
-            losses["boxes"] = F.cross_entropy(self.network.read(layout).float(), truth)
+            layout, truth = self._cases(weighted(self.shares, batch), _CROPPED)
+            groups = list(_grouped(layout, self.widths))
+            logits = torch.cat([self.network.read(part) for _, part in groups])
+            losses["boxes"] = F.cross_entropy(logits.float(), truth[torch.cat([rows for rows, _ in groups])])
         if self.stage != "boxes" and self.network.looks:
-            rows = choose(self.photo_rows, batch if self.stage == "looks" else batch // 16 + 2)
+            rows = weighted(self.photo_shares, batch if self.stage == "looks" else batch // 16 + 2)
             evidence = self.network.looks(self.surroundings[rows].float()).float()
             losses["looks"] = F.cross_entropy(evidence + self.photo_frequency, self.photo_classes[rows])
         return losses
@@ -94,56 +107,27 @@ class MissingRecipe(Recipe):
         }
 
 
-def _frequency(classes: Tensor) -> Tensor:
-    return (torch.bincount(classes, minlength=len(THING_IDS)) + 5).log().log_softmax(0)
+def _uncrowded(categories: Tensor, counted: Tensor) -> Tensor:
+    """A weight for each `counted` object [N,K], such that a picture's whole crowd or herd weighs as much as two."""
+    counts = torch.zeros(len(categories), LAST_THING + 1, device=counted.device)
+    return counted * 2 / counts.scatter_add(1, categories, counted.float()).gather(1, categories).clamp_min(2)
 
 
-def _loosened(layout: Layout) -> Layout:
-    """The hole grown past its object, a little on most draws and a lot on some."""
-    hole, device = layout.hole, layout.hole.device
-    looseness = uniform(0, 1, len(hole), 1, device=device) ** 2 * 0.3 + 0.02
-    reach = (hole[:, 2:] - hole[:, :2]).repeat(1, 2) * looseness * uniform(0.6, 1.4, len(hole), 4, device=device)
-    return layout._replace(hole=torch.cat([hole[:, :2] - reach[:, :2], hole[:, 2:] + reach[:, 2:]], 1).clamp(0, 1))
+def _frequency(classes: Tensor, weights: Tensor) -> Tensor:
+    return (torch.bincount(classes, weights, len(THING_IDS)) + 5).log().log_softmax(0)
 
 
-def _reframed(layout: Layout, cropping: float) -> Layout:
-    """Mirrored on half of the draws, and on a share `cropping` of them cropped to somewhere around the hole."""
-    hole, device = layout.hole, layout.hole.device
-    cut = uniform(0, 0.8, len(hole), 4, device=device) * (torch.rand_like(hole[:, :1]) < cropping)
-    corner = hole[:, :2] * cut[:, :2]
-    extent = (1 - (1 - hole[:, 2:]) * cut[:, 2:] - corner).clamp_min(0.01)
-    boxes = torch.cat([hole[:, None], layout.boxes], 1)
-    left, top, right, bottom = (
-        ((boxes - corner.repeat(1, 2)[:, None]) / extent.repeat(1, 2)[:, None]).clamp(0, 1).unbind(2)
-    )
-    mirror = torch.rand_like(hole[:, :1]) < 0.5
-    boxes = torch.stack([torch.where(mirror, 1 - right, left), top, torch.where(mirror, 1 - left, right), bottom], 2)
-    return Layout(layout.categories, boxes[:, 1:], boxes[:, 0], layout.aspect + (extent[:, 0] / extent[:, 1]).log())
+def _grouped(layout: Layout, widths: Sequence[int]) -> Iterator[tuple[Tensor, Layout]]:
+    """The batch cut at _QUANTILES of its number of objects, so that most pictures need little padding.
 
-
-def _detected(layout: Layout) -> Layout:
-    """The objects as a detector sees them: cut by the hole, often missed when small, sometimes misnamed."""
-    low, high = layout.boxes[..., :2], layout.boxes[..., 2:]
-    hole_low, hole_high = layout.hole[:, None, :2], layout.hole[:, None, 2:]
-    extent = (high - low).clamp_min(1e-4)
-    covered = (torch.minimum(high, hole_high) - torch.maximum(low, hole_low)).clamp_min(0) / extent
-    visible = 1 - covered.prod(-1)
-    chance = torch.sigmoid(((extent.prod(-1) * visible + 1e-8).sqrt() / 0.035).log() * 2) * (visible * 3).clamp_max(
-        0.95
-    )
-    blind = torch.rand_like(visible[:, :1]) < 0.03
-    kept = (torch.rand_like(chance) < chance) & ~blind
-    # An object that the hole spans one way ends at the hole's edge the other way, unless the detector guesses on.
-    cut = (covered.flip(-1) > 0.85) & (torch.rand_like(visible)[..., None] < 0.75)
-    low = torch.where(cut & (low >= hole_low) & (low < hole_high) & (high > hole_high), hole_high, low)
-    high = torch.where(cut & (high <= hole_high) & (high > hole_low) & (low < hole_low), hole_low, high)
-    boxes = torch.cat([low, high], -1)
-    boxes = (boxes + torch.randn_like(boxes) * (high - low).repeat(1, 1, 2) * 0.04).clamp(0, 1)
-    # Neighbouring ids are mostly related classes: cat and dog, fork and knife.
-    slip = (
-        (torch.rand_like(chance) < 0.05) * torch.randint_like(layout.categories, -1, 2) * (layout.categories > PERSON)
-    )
-    return layout._replace(categories=(layout.categories + slip).clamp_max(LAST_THING) * kept, boxes=boxes)
+    Each group comes with its rows, and keeps as many slots as its entry in `widths`.
+    """
+    order = (layout.categories > 0).sum(1).argsort()
+    ends = [int(quantile * len(order)) for quantile in _QUANTILES]
+    for rows, width in zip(order.tensor_split(ends), [*widths, MOST_OBJECTS], strict=True):
+        if len(rows):
+            objects = layout.categories[rows, :width], layout.boxes[rows, :width]
+            yield rows, Layout(*objects, layout.hole[rows], layout.aspect[rows])
 
 
 def _largest(objects: list[Any]) -> list[Any]:
@@ -166,16 +150,18 @@ def _box_table(data: Path) -> dict[str, np.ndarray]:
     }
 
 
-def _photo_holes(source: Source, takes: int) -> tuple[Tensor, Tensor]:
-    """The targets that have a photo [N], and the surroundings of a hole over each [N,6,384]."""
+def _photo_holes(source: Source, takes: int, crops: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The targets that have a photo [N], the surroundings of a hole over each [N,6,384], and which are cropped [N]."""
     features = Features(source.cache, Models(device=source.device))
     photos = [(row, s) for row, s in enumerate(read_instances(source.folder())) if s.path and s.hideable()]
-    targets, surroundings = [], []
+    cuts = [(take, False) for take in range(takes)] + [(take, True) for take in range(crops)]
+    targets, surroundings, cropped = [], [], []
     for row, sample in tqdm(photos[: source.limit], "holes", disable=None):
         slots = {o.id: slot for slot, o in enumerate(_largest(sample.objects))}
-        for take in range(takes):
-            for target, seen in zip(sample.hideable(), features.surroundings(sample, take), strict=True):
+        for take, close in cuts:
+            for target, seen in zip(sample.hideable(), features.surroundings(sample, take, close), strict=True):
                 if target.id in slots:
                     targets.append(row * _SLOTS + slots[target.id])
                     surroundings.append(seen)
-    return torch.tensor(targets), torch.stack(surroundings)
+                    cropped.append(close)
+    return torch.tensor(targets), torch.stack(surroundings), torch.tensor(cropped)
