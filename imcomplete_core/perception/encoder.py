@@ -45,15 +45,15 @@ def describe_holes(encoder: Encoder, erased: np.ndarray, holes: Sequence[np.ndar
 
     `erased` is float RGB [H,W,3] with every hole grey, and each of `holes` a boolean [H,W].
     """
-    size, whole = (erased.shape[0], erased.shape[1]), encoder(erased, _FRAME_TOKENS)
-    views = (window(Box.around(hole), size, _CLOSE_CONTEXT, max(size) // 4).slices for hole in holes)
-    return [
-        torch.stack([*_pooled(*whole, hole), *_pooled(*encoder(erased[close], _CLOSE_TOKENS), hole[close])])
-        for hole, close in zip(holes, views, strict=True)
-    ]
+    size, whole, described = (erased.shape[0], erased.shape[1]), encoder(erased, _FRAME_TOKENS), []
+    for hole in holes:
+        view = window(Box.around(hole), size, _CLOSE_CONTEXT, max(size) // 4).slices
+        described.append(torch.stack(_pooled(whole, hole) + _pooled(encoder(erased[view], _CLOSE_TOKENS), hole[view])))
+    return described
 
 
-def _pooled(summary: Tensor, grid: Tensor, hole: np.ndarray) -> list[Tensor]:
+def _pooled(features: tuple[Tensor, Tensor], hole: np.ndarray) -> list[Tensor]:
+    summary, grid = features
     inside = to_tensor(resize(hole.astype(np.float32), (grid.shape[2], grid.shape[3])), grid.device)
     ring = nn.functional.max_pool2d(inside, 3, 1, 1) * (1 - inside)
     return [summary, *((grid * share).sum((0, 2, 3)) / share.sum().clamp_min(1e-6) for share in (inside, ring))]
