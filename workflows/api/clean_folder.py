@@ -16,7 +16,7 @@ from typing import Any
 import cv2
 import numpy as np
 import requests
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"}
 LOAD, REMOVE, SAVE, CHECK = "1", "2", "3", "4"
@@ -86,7 +86,7 @@ def main() -> int:
                 target = options.out / f"{photo.stem}.png"
                 if not clean(options.server, photo, target, {"names": options.names, **settings}):
                     flagged.append(photo)
-            except RuntimeError as error:
+            except (RuntimeError, UnidentifiedImageError) as error:
                 broken.append(photo)
                 print(f"{photo.name} failed: {error}", file=sys.stderr)
         photos = flagged
