@@ -23,13 +23,9 @@ _COVERED = 0.3  # An object with this share of its pixels under the mask is one 
 # A foot left behind is worse than a neighbour's edge repainted, so doubtful pixels go with what is removed.
 _MAYBE, _SURELY = 0.25, 0.9
 _IDENTIFIED_HOLES = 8
-_BELONGINGS = {
-    BY_NAME[name].id
-    for name in (
-        *("backpack", "umbrella", "handbag", "tie", "suitcase", "cell phone", "frisbee", "tennis racket"),
-        *("baseball bat", "baseball glove", "skis", "snowboard", "skateboard", "surfboard"),
-    )
-}
+_CARRIED = ("backpack", "umbrella", "handbag", "tie", "suitcase", "cell phone")
+_GEAR = ("frisbee", "tennis racket", "baseball bat", "baseball glove", "skis", "snowboard", "skateboard", "surfboard")
+_BELONGINGS = {BY_NAME[name].id for name in _CARRIED + _GEAR}
 
 
 @dataclass(frozen=True, eq=False)
