@@ -30,7 +30,7 @@ def call(method: str, url: str, **options: Any) -> requests.Response:
 
 
 def as_png(photo: Path) -> bytes:
-    """The photo, decoded here: ComfyUI 0.30's Load Image blackens the last column of a lossy file of odd width."""
+    """The photo, decoded here: ComfyUI 0.30's Load Image blackens the last column of a lossy WebP of odd width."""
     pixels = cv2.imdecode(np.fromfile(photo, np.uint8), cv2.IMREAD_COLOR) if photo.stat().st_size else None
     if pixels is None:
         raise RuntimeError("it is not a picture that can be read")
