@@ -12,9 +12,9 @@ _HOMES = {
     "reshape": "pipeline",
     "Painter": "pipeline",
     "Style": "painting.prompts",
-    "load_inpainter": "painting.diffusers_inpainter",
-    "Models": "models",
-    "ModelChoice": "models",
+    "load_inpainter": "painting.diffusion.diffusers_inpainter",
+    "Models": "loading.models",
+    "ModelChoice": "loading.models",
     "ImCompleteError": "errors",
 }
 __all__ = list(_HOMES)

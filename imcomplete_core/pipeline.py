@@ -14,18 +14,18 @@ from .contour.edit import edit_outlines
 from .contour.finish import finish_with_diffusion
 from .contour.reshape import apply_edit
 from .errors import ImCompleteError
-from .geometry import at_most
-from .inputs import EMPTY_MASK, as_mask, as_picture, describe, find_holes
-from .models import Models
-from .painting.builtin import paint_builtin
+from .image.geometry import MAP_SIDE, at_most
+from .image.inputs import EMPTY_MASK, as_mask, as_picture, describe, find_holes
+from .loading.models import Models
 from .painting.check import paint_checked
-from .painting.diffusion import paint_variations
-from .painting.inpainter import Inpainter
+from .painting.diffusion.inpainter import Inpainter
+from .painting.diffusion.paint import paint_variations
+from .painting.fill.paint import paint_builtin
 from .painting.prompts import Style
 from .perception.scene import read_scene
 from .planning.planner import make_plan
 from .removal import plan_removal, select_removal
-from .values import MAP_SIDE, Plan, Progress, Result, Scene
+from .values import Plan, Progress, Result, Scene
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from . import masks
-from .classes import BY_ID, BY_NAME, LAST_THING, PERSON, UNKNOWN, Category
 from .errors import ImCompleteError
-from .geometry import Size
-from .models import Models
+from .image import masks
+from .image.geometry import Size
+from .image.regions import Region, union
+from .loading.models import Models
 from .painting.check import seen_under
 from .perception.scene import read_scene
 from .planning.assemble import assemble_plan
 from .planning.background import complete_background
 from .planning.missing import NO_OBJECT
 from .planning.naming import known_class
-from .values import Guess, Instance, Plan, Region, union
+from .values import Guess, Instance, Plan
+from .vocabulary.classes import BY_ID, BY_NAME, LAST_THING, PERSON, UNKNOWN, Category
 
 _HALO_OF_FRAME, _HALO_OF_OBJECT = 0.008, 0.03  # Of the longer side of each. Their sum is the automatic growth.
 _COVERED = 0.3  # An object with this share of its pixels under the mask is one of those being removed.

@@ -16,15 +16,15 @@ from comfy.ldm.modules.diffusionmodules.openaimodel import UNetModel
 from node_helpers import conditioning_set_values
 from torch import Tensor
 
-from ..imcomplete_core.classes import PALETTE
 from ..imcomplete_core.errors import ImCompleteError
-from ..imcomplete_core.geometry import at_most
-from ..imcomplete_core.painting.inpainter import CFG, STEPS, Job, Prompts, steps_at
-from ..imcomplete_core.painting.passes import frame_pass
+from ..imcomplete_core.image.geometry import at_most
+from ..imcomplete_core.image.pictures import ERASED
+from ..imcomplete_core.painting.diffusion.inpainter import CFG, STEPS, Job, Prompts, steps_at
+from ..imcomplete_core.painting.diffusion.passes import frame_pass
+from ..imcomplete_core.painting.diffusion.regional import RegionalAttention
 from ..imcomplete_core.painting.prompts import Style
-from ..imcomplete_core.painting.regional import RegionalAttention
-from ..imcomplete_core.pictures import ERASED
 from ..imcomplete_core.values import Plan, Progress
+from ..imcomplete_core.vocabulary.classes import PALETTE
 
 Conditioning = list[list[Any]]
 

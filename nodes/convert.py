@@ -11,8 +11,8 @@ from comfy_api.latest import io, ui
 from torch import Tensor
 
 from ..imcomplete_core.errors import ImCompleteError
-from ..imcomplete_core.inputs import as_picture
-from ..imcomplete_core.pictures import white
+from ..imcomplete_core.image.inputs import as_picture
+from ..imcomplete_core.image.pictures import white
 from ..imcomplete_core.values import Progress, Result
 from .segs import segs_to_mask
 

@@ -7,7 +7,7 @@ import folder_paths
 from comfy_api.latest import ComfyExtension, io
 
 from ..imcomplete_core import samples
-from ..imcomplete_core.saving import replacing
+from ..imcomplete_core.image.saving import replacing
 from . import files, interop, jobs, painting, planning, previews, reshape
 
 NODES = [node for module in (jobs, planning, previews, painting, reshape, interop, files) for node in module.NODES]

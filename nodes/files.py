@@ -9,7 +9,7 @@ import folder_paths
 from comfy_api.latest import io
 
 from ..imcomplete_core.errors import ImCompleteError
-from ..imcomplete_core.models import ModelChoice, Models
+from ..imcomplete_core.loading.models import ModelChoice, Models
 from ..imcomplete_core.planning.storage import SUFFIX, load_plan, save_plan
 from ..imcomplete_core.values import Plan
 from . import sockets

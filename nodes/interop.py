@@ -5,7 +5,7 @@ from typing import Any
 from comfy_api.latest import io
 
 from ..imcomplete_core.errors import ImCompleteError
-from ..imcomplete_core.geometry import Box
+from ..imcomplete_core.image.geometry import Box
 from ..imcomplete_core.painting.prompts import Style
 from ..imcomplete_core.planning.preview import colour_map
 from ..imcomplete_core.values import Plan

@@ -7,7 +7,7 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..imcomplete_core import pipeline
-from ..imcomplete_core.inputs import paired, parse_prompts
+from ..imcomplete_core.image.inputs import paired, parse_prompts
 from ..imcomplete_core.planning.summary import describe_plan
 from . import options, sockets
 from .convert import finished, lines, masks, pictures

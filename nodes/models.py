@@ -9,7 +9,7 @@ from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io
 from torch import nn
 
-from ..imcomplete_core.models import ModelChoice, Models
+from ..imcomplete_core.loading.models import ModelChoice, Models
 
 FOLDER = "imcomplete"
 folder_paths.add_model_folder_path(FOLDER, str(Path(folder_paths.models_dir) / FOLDER))

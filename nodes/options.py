@@ -5,8 +5,8 @@ from typing import Any
 import comfy.samplers
 from comfy_api.latest import io
 
-from ..imcomplete_core.painting.builtin import GENERATORS
-from ..imcomplete_core.painting.inpainter import CFG, STEPS
+from ..imcomplete_core.painting.diffusion.inpainter import CFG, STEPS
+from ..imcomplete_core.painting.fill.paint import GENERATORS
 from ..imcomplete_core.painting.prompts import GROUPINGS, LARGEST_SIZE, Style
 from ..imcomplete_core.pipeline import Painter
 from .comfy_inpainter import ComfyInpainter

@@ -8,8 +8,8 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..imcomplete_core import pipeline
-from ..imcomplete_core.inputs import paired
-from ..imcomplete_core.models import Models
+from ..imcomplete_core.image.inputs import paired
+from ..imcomplete_core.loading.models import Models
 from ..imcomplete_core.painting.check import check_result
 from ..imcomplete_core.values import Plan, Result
 from . import options, sockets

@@ -7,15 +7,16 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..imcomplete_core import pipeline
-from ..imcomplete_core.geometry import Box
-from ..imcomplete_core.inputs import as_mask, paired, parse_prompts
-from ..imcomplete_core.models import Models
+from ..imcomplete_core.image.geometry import Box
+from ..imcomplete_core.image.inputs import as_mask, paired, parse_prompts
+from ..imcomplete_core.image.regions import union
+from ..imcomplete_core.loading.models import Models
 from ..imcomplete_core.planning.assemble import assemble_plan, split_silhouette, with_prompts
 from ..imcomplete_core.planning.background import complete_background
 from ..imcomplete_core.planning.missing import guess_objects
 from ..imcomplete_core.planning.silhouette import draw_silhouettes
 from ..imcomplete_core.planning.summary import describe_guesses, describe_plan, describe_scene
-from ..imcomplete_core.values import Plan, Scene, union
+from ..imcomplete_core.values import Plan, Scene
 from . import options, sockets
 from .convert import batch, each, lines, masks, pictures, report, shown
 from .models import Node, chosen

@@ -6,8 +6,8 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..imcomplete_core.errors import ImCompleteError
-from ..imcomplete_core.inputs import paired
-from ..imcomplete_core.models import Models
+from ..imcomplete_core.image.inputs import paired
+from ..imcomplete_core.loading.models import Models
 from ..imcomplete_core.pipeline import fitting, variation_seeds
 from ..imcomplete_core.planning.missing import guess_objects
 from ..imcomplete_core.planning.planner import make_plan

@@ -16,13 +16,13 @@ from ..imcomplete_core.contour.preview import draw_cues, draw_edit
 from ..imcomplete_core.contour.render import render_sites
 from ..imcomplete_core.contour.reshape import apply_edit, as_depth
 from ..imcomplete_core.contour.sites import Site, prepare_sites
-from ..imcomplete_core.geometry import Box, at_most, resize
-from ..imcomplete_core.inputs import as_mask, paired
-from ..imcomplete_core.models import Models
+from ..imcomplete_core.image.geometry import MAP_SIDE, Box, at_most, resize
+from ..imcomplete_core.image.inputs import as_mask, paired
+from ..imcomplete_core.image.pictures import rgb, to_array, to_tensor
+from ..imcomplete_core.loading.models import Models
 from ..imcomplete_core.perception.depth import estimate_depth
 from ..imcomplete_core.perception.scene import read_scene
-from ..imcomplete_core.pictures import rgb, to_array, to_tensor
-from ..imcomplete_core.values import MAP_SIDE, Scene
+from ..imcomplete_core.values import Scene
 from . import sockets
 from .convert import PREVIEW_SIDE, batch, each, finished, masks, pictures, progress, report, shown
 from .models import Node, chosen

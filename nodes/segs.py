@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..imcomplete_core.geometry import Box, Size, window
+from ..imcomplete_core.image.geometry import Box, Size, window
 from ..imcomplete_core.values import Segment
 
 _CONTEXT = 1.5

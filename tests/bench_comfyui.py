@@ -11,7 +11,7 @@ from standins import comfy_sd15
 
 from imcomplete_core.evaluation.bench import add_arguments
 from imcomplete_core.evaluation.bench_painting import Backend, compare
-from imcomplete_core.models import Models
+from imcomplete_core.loading.models import Models
 
 
 def comfy_backend(pack, parts):

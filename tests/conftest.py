@@ -7,7 +7,7 @@ from host import import_host, serving
 @pytest.fixture(scope="session")
 def models():
     """The shipped models on the CPU, loaded once for all tests."""
-    from imcomplete_core.models import Models
+    from imcomplete_core.loading.models import Models
 
     return Models(device="cpu")
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from imcomplete_core.values import Candidate, HolePlan, Plan, Region, Segment
+from imcomplete_core.image.regions import Region
+from imcomplete_core.values import Candidate, HolePlan, Plan, Segment
 
 SKY, GRASS, ROAD, TREES, SAND, HORSE, PERSON = 187, 193, 149, 184, 154, 19, 1
 

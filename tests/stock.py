@@ -1,6 +1,6 @@
 """Inpainting wired from ComfyUI's stock nodes: the reference for our back end, and its peer in the benchmark."""
 
-from imcomplete_core.painting.inpainter import CFG
+from imcomplete_core.painting.diffusion.inpainter import CFG
 
 
 def text(clip, words):

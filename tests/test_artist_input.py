@@ -10,7 +10,7 @@ from plans import rectangle
 from standins import FlatInpainter, comfy_checkpoint
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from imcomplete_core.masks import grow
+from imcomplete_core.image.masks import grow
 from imcomplete_core.samples import read_sample
 
 

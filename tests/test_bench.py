@@ -10,7 +10,7 @@ from plans import meadow
 from imcomplete_core.cli.main import main
 from imcomplete_core.evaluation.bench_painting import compare, diffusers_backend
 from imcomplete_core.evaluation.bench_timing import race
-from imcomplete_core.files import write_photo
+from imcomplete_core.image.files import write_photo
 from imcomplete_core.planning.storage import SUFFIX, save_plan
 
 

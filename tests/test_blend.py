@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from plans import rectangle
 
-from imcomplete_core.geometry import Box
-from imcomplete_core.painting.blend import Canvas, remove_drift
-from imcomplete_core.values import Region
+from imcomplete_core.image.canvas import Canvas, remove_drift
+from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.regions import Region
 
 SIZE = (300, 400)
 HOLE = rectangle(SIZE, 100, 20, 250, 280)

@@ -7,13 +7,13 @@ from plans import GRASS, HORSE, PERSON, SKY, hole_of, meadow, plan_of, rectangle
 
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.evaluation.appearance import Judge, telea, texture
-from imcomplete_core.inputs import find_holes
-from imcomplete_core.masks import grow
-from imcomplete_core.painting.blend import band_width
-from imcomplete_core.painting.builtin import GENERATORS, paint_builtin
+from imcomplete_core.image.canvas import band_width
+from imcomplete_core.image.inputs import find_holes
+from imcomplete_core.image.masks import grow
 from imcomplete_core.painting.check import check_result
-from imcomplete_core.painting.colours import in_photo_colours
-from imcomplete_core.painting.lines import continue_lines
+from imcomplete_core.painting.fill.colours import in_photo_colours
+from imcomplete_core.painting.fill.lines import continue_lines
+from imcomplete_core.painting.fill.paint import GENERATORS, paint_builtin
 from imcomplete_core.removal import plan_removal, select_removal
 from imcomplete_core.samples import read_sample
 

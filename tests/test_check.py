@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from plans import GRASS, HORSE, PERSON, hole_of, plan_of, rectangle
 
-from imcomplete_core.geometry import Box
-from imcomplete_core.masks import components
+from imcomplete_core.image.canvas import Canvas
+from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.masks import components
 from imcomplete_core.painting import check
-from imcomplete_core.painting.blend import Canvas
 from imcomplete_core.perception.detector import Detection
 from imcomplete_core.values import Result
 

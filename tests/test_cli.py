@@ -11,13 +11,13 @@ from PIL import Image, ImageCms
 from standins import write_diffusers_folder
 
 from imcomplete_core import Models
-from imcomplete_core.classes import BY_ID, BY_NAME
 from imcomplete_core.cli import jobs
 from imcomplete_core.cli.main import main
-from imcomplete_core.files import write_photo
-from imcomplete_core.masks import grow
+from imcomplete_core.image.files import write_photo
+from imcomplete_core.image.masks import grow
+from imcomplete_core.loading.weights import SHIPPED
 from imcomplete_core.samples import read_sample
-from imcomplete_core.weights import SHIPPED
+from imcomplete_core.vocabulary.classes import BY_ID, BY_NAME
 
 LAKE, HOLE = read_sample("lake")
 

@@ -10,11 +10,11 @@ from plans import GRASS, HORSE, PERSON, ROAD, SKY, hole_of, meadow, plan_of, rec
 from standins import COLOURS, FlatInpainter
 
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.geometry import Box, resize_mask
-from imcomplete_core.masks import grow
-from imcomplete_core.painting.blend import band_width
-from imcomplete_core.painting.diffusion import paint_diffusion, paint_variations
-from imcomplete_core.painting.passes import make_passes
+from imcomplete_core.image.canvas import band_width
+from imcomplete_core.image.geometry import Box, resize_mask
+from imcomplete_core.image.masks import grow
+from imcomplete_core.painting.diffusion.paint import paint_diffusion, paint_variations
+from imcomplete_core.painting.diffusion.passes import make_passes
 from imcomplete_core.painting.prompts import GROUPINGS, Style, wording
 
 groupings = pytest.mark.parametrize("grouping", GROUPINGS)

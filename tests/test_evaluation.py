@@ -14,7 +14,7 @@ from imcomplete_core.evaluation.cases import make_cases
 from imcomplete_core.evaluation.objects import calibration_error
 from imcomplete_core.evaluation.report import mean_interval, ratio_interval
 from imcomplete_core.evaluation.silhouettes import intricacy
-from imcomplete_core.geometry import Box
+from imcomplete_core.image.geometry import Box
 from imcomplete_core.samples import read_sample
 from imcomplete_core.values import Candidate, Guess
 

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image, ImageCms
 
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.files import read_photo, write_photo
-from imcomplete_core.inputs import as_mask
+from imcomplete_core.image.files import read_photo, write_photo
+from imcomplete_core.image.inputs import as_mask
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8).repeat(16, 0).repeat(16, 1)
 ALPHA = np.linspace(0, 255, 48 * 64).astype(np.uint8).reshape(48, 64)

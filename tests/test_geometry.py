@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from imcomplete_core.geometry import Box, at_most, resize, resize_mask, window, with_area
-from imcomplete_core.masks import components, grow, nearest_fill, smooth_fill, thickness
+from imcomplete_core.image.geometry import Box, at_most, resize, resize_mask, window, with_area
+from imcomplete_core.image.masks import components, grow, nearest_fill, smooth_fill, thickness
+from imcomplete_core.image.pictures import paste, rgb
+from imcomplete_core.image.regions import Region, union
 from imcomplete_core.perception.scene import hidden_at
-from imcomplete_core.pictures import paste, rgb
-from imcomplete_core.values import HolePlan, Plan, Region, Segment, union
+from imcomplete_core.values import HolePlan, Plan, Segment
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 sizes = st.tuples(st.integers(2, 90), st.integers(2, 90))

@@ -9,12 +9,12 @@ import stock
 import torch
 from plans import HORSE, meadow, rectangle
 
-from imcomplete_core.classes import PALETTE
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.painting.diffusers_inpainter import DiffusersInpainter, load_inpainter
-from imcomplete_core.painting.diffusion import paint_diffusion, paint_variations
-from imcomplete_core.painting.inpainter import CFG, Job, Prompts, Wording
+from imcomplete_core.painting.diffusion.diffusers_inpainter import DiffusersInpainter, load_inpainter
+from imcomplete_core.painting.diffusion.inpainter import CFG, Job, Prompts, Wording
+from imcomplete_core.painting.diffusion.paint import paint_diffusion, paint_variations
 from imcomplete_core.painting.prompts import Style
+from imcomplete_core.vocabulary.classes import PALETTE
 
 STEPS = 4
 SMALL = Style(size=64)

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.geometry import Box
-from imcomplete_core.inputs import as_mask, as_picture, find_holes, paired, parse_prompts
-from imcomplete_core.masks import grow
-from imcomplete_core.values import union
+from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.inputs import as_mask, as_picture, find_holes, paired, parse_prompts
+from imcomplete_core.image.masks import grow
+from imcomplete_core.image.regions import union
 
 
 def block(size, *boxes):

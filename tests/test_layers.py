@@ -6,9 +6,10 @@ import pytest
 from host import ROOT
 
 LAYERS = [
-    "errors geometry classes lexicon saving values masks pictures inputs files samples",
+    "errors vocabulary image samples",
+    "values",
     "networks",
-    "weights models",
+    "loading",
     "perception",
     "planning",
     "painting",

@@ -13,8 +13,8 @@ from help_pages import PAGES, page
 from standins import comfy_checkpoint, comfy_control_net
 from test_artist_input import HOLE, IMAGE, MASK, QUICK, SKY, mask_of
 
-from imcomplete_core.classes import PALETTE
-from imcomplete_core.weights import SHIPPED
+from imcomplete_core.loading.weights import SHIPPED
+from imcomplete_core.vocabulary.classes import PALETTE
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +156,7 @@ def test_own_weights_are_found_in_extra_model_paths(node, pack, scene, folders, 
     monkeypatch.setitem(folders.folder_names_and_paths, "imcomplete", (folders.get_folder_paths("imcomplete"), set()))
     (tmp_path / "paths.yaml").write_text(f"mine:\n  base_path: {tmp_path}\n  imcomplete: own\n")
     load_extra_path_config(str(tmp_path / "paths.yaml"))
-    weights, missing = pack("imcomplete_core.weights"), pack("imcomplete_core.networks.missing")
+    weights, missing = pack("imcomplete_core.loading.weights"), pack("imcomplete_core.networks.missing")
     network = weights.load_weights(missing.MissingTransformer, SHIPPED / "missing.safetensors")
     for parameter in network.parameters():
         parameter.mul_(0.5)

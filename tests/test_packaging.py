@@ -13,7 +13,7 @@ from host import COMFY_CLI, ROOT, serving
 from PIL import Image
 from test_workflows import graph_of
 
-from imcomplete_core.files import write_photo
+from imcomplete_core.image.files import write_photo
 from imcomplete_core.samples import read_sample
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]

@@ -4,12 +4,12 @@ import pytest
 from plans import rectangle
 
 from imcomplete_core.evaluation.appearance import texture
-from imcomplete_core.geometry import Box, resize
-from imcomplete_core.masks import grow
-from imcomplete_core.painting.blend import Canvas, band_width
-from imcomplete_core.painting.patches import copy_patches
-from imcomplete_core.pictures import rgb
-from imcomplete_core.values import Region
+from imcomplete_core.image.canvas import Canvas, band_width
+from imcomplete_core.image.geometry import Box, resize
+from imcomplete_core.image.masks import grow
+from imcomplete_core.image.pictures import rgb
+from imcomplete_core.image.regions import Region
+from imcomplete_core.painting.fill.patches import copy_patches
 
 
 def field(size=(600, 800), seed=0):

@@ -5,14 +5,14 @@ import pytest
 import torch
 import transformers as T
 
-from imcomplete_core.classes import BY_NAME, CATEGORIES, UNKNOWN
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.geometry import Box
-from imcomplete_core.models import ModelChoice, Models
+from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.regions import Region
+from imcomplete_core.loading.models import ModelChoice, Models
 from imcomplete_core.perception.depth import estimate_depth
 from imcomplete_core.perception.scene import read_scene
 from imcomplete_core.planning.planner import make_plan
-from imcomplete_core.values import Region
+from imcomplete_core.vocabulary.classes import BY_NAME, CATEGORIES, UNKNOWN
 
 PHOTO = np.random.default_rng(0).integers(0, 255, (96, 128, 3), np.uint8)
 HOLE = Region(Box(10, 10, 40, 40), np.ones((30, 30), bool))

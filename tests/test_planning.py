@@ -3,10 +3,10 @@ import dataclasses
 import numpy as np
 import pytest
 
-from imcomplete_core.classes import BY_ID, BY_NAME, LAST_THING, THING_IDS, UNKNOWN
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.geometry import Box
-from imcomplete_core.inputs import find_holes
+from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.inputs import find_holes
+from imcomplete_core.image.regions import Region
 from imcomplete_core.networks.missing import VIEWS
 from imcomplete_core.perception.scene import read_scene
 from imcomplete_core.planning.assemble import assemble_plan, with_prompts
@@ -17,7 +17,8 @@ from imcomplete_core.planning.planner import make_plan
 from imcomplete_core.planning.preview import draw_attention, draw_plan, draw_scene
 from imcomplete_core.planning.silhouette import draw_silhouette
 from imcomplete_core.samples import read_sample
-from imcomplete_core.values import Guess, Instance, Region, Scene
+from imcomplete_core.values import Guess, Instance, Scene
+from imcomplete_core.vocabulary.classes import BY_ID, BY_NAME, LAST_THING, THING_IDS, UNKNOWN
 
 SKY, GRASS, FRAME = 187, 193, (240, 320)
 

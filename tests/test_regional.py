@@ -14,12 +14,12 @@ from plans import GRASS, HORSE, ROAD, SAND, SKY, TREES, hole_of, plan_of
 from standins import COLOURS
 from torch.nn.functional import scaled_dot_product_attention as attend
 
-from imcomplete_core.geometry import Box
-from imcomplete_core.masks import grow
-from imcomplete_core.painting.diffusers_inpainter import DiffusersInpainter
-from imcomplete_core.painting.diffusion import paint_diffusion
+from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.masks import grow
+from imcomplete_core.painting.diffusion.diffusers_inpainter import DiffusersInpainter
+from imcomplete_core.painting.diffusion.paint import paint_diffusion
+from imcomplete_core.painting.diffusion.regional import RegionalAttention, region_shares
 from imcomplete_core.painting.prompts import GROUPINGS, Style
-from imcomplete_core.painting.regional import RegionalAttention, region_shares
 
 CASES = int(os.environ.get("TOY_CASES", 2))
 

@@ -3,11 +3,12 @@ import pytest
 from plans import GRASS, HORSE, PERSON, rectangle
 
 from imcomplete_core import removal
-from imcomplete_core.classes import BY_NAME
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.geometry import Box
-from imcomplete_core.masks import grow
-from imcomplete_core.values import Instance, Region, Scene
+from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.masks import grow
+from imcomplete_core.image.regions import Region
+from imcomplete_core.values import Instance, Scene
+from imcomplete_core.vocabulary.classes import BY_NAME
 
 SIZE = (300, 500)
 PICTURE = np.zeros((*SIZE, 3), np.uint8)

@@ -4,17 +4,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from imcomplete_core.classes import BY_NAME
 from imcomplete_core.contour import finish
 from imcomplete_core.contour.edit import edit_outlines, new_outline
 from imcomplete_core.contour.picking import pick_objects
 from imcomplete_core.contour.preview import GROWN, SHRUNK, draw_edit
 from imcomplete_core.contour.sites import grouped_changes
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.geometry import Box
-from imcomplete_core.masks import distance_to, grow
+from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.masks import distance_to, grow
+from imcomplete_core.image.regions import union
 from imcomplete_core.pipeline import reshape
-from imcomplete_core.values import Instance, Scene, union
+from imcomplete_core.values import Instance, Scene
+from imcomplete_core.vocabulary.classes import BY_NAME
 
 RED, BLUE, GREEN = (220, 20, 20), (20, 20, 220), (20, 200, 20)
 

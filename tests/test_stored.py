@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
+from imcomplete_core.loading.weights import load_weights
 from imcomplete_core.networks.depth import DepthHead
 from imcomplete_core.planning.storage import load_plan
-from imcomplete_core.weights import load_weights
 
 STORED = Path(__file__).parent / "stored"
 

@@ -12,13 +12,13 @@ from safetensors.torch import load_file
 from toy_coco import BALL, BUS, write_toy_data
 
 from imcomplete_core.cli.main import main
+from imcomplete_core.loading.weights import read_metadata
 from imcomplete_core.networks.missing import Layout, MissingTransformer
 from imcomplete_core.training.bank import load_bank
 from imcomplete_core.training.command import RECIPES
 from imcomplete_core.training.recipe import Source
 from imcomplete_core.training.recipes.missing import _grouped, _uncrowded
-from imcomplete_core.training.sightings import _detected, _reframed, as_seen
-from imcomplete_core.weights import read_metadata
+from imcomplete_core.training.simulated_detector import _detected, _reframed, as_seen
 
 ROOT = Path(__file__).parents[1]
 

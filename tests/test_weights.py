@@ -3,10 +3,10 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from imcomplete_core.errors import ImCompleteError
-from imcomplete_core.models import ModelChoice, Models
+from imcomplete_core.loading.models import ModelChoice, Models
+from imcomplete_core.loading.weights import SHIPPED, load_weights, read_metadata, save_weights
 from imcomplete_core.networks.background import BackgroundConfig, BackgroundNetwork
 from imcomplete_core.networks.depth import DepthHead
-from imcomplete_core.weights import SHIPPED, load_weights, read_metadata, save_weights
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from browser import CHROMIUM, browsing, open_template, run
 from host import COMFY_CLI, ROOT
 from PIL import Image, ImageCms
 
-from imcomplete_core.files import write_photo
+from imcomplete_core.image.files import write_photo
 from imcomplete_core.samples import read_sample
 
 WORKFLOWS = ROOT / "workflows"

@@ -13,10 +13,10 @@ from PIL import Image
 
 from .. import pipeline, samples
 from ..errors import ImCompleteError
-from ..files import read_photo, write_photo
-from ..inputs import EMPTY_MASK, parse_prompts
-from ..models import ModelChoice, Models
-from ..painting.diffusers_inpainter import load_inpainter
+from ..image.files import read_photo, write_photo
+from ..image.inputs import EMPTY_MASK, parse_prompts
+from ..loading.models import ModelChoice, Models
+from ..painting.diffusion.diffusers_inpainter import load_inpainter
 from ..painting.prompts import Style
 from ..planning.missing import guess_objects
 from ..planning.planner import make_plan

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import ImCompleteError
-from ..files import SUFFIXES, pictures_in
+from ..image.files import SUFFIXES, pictures_in
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..painting.colours import blur_over
+from ..painting.fill.colours import blur_over
 
 _PALETTE = 1500  # About this many known pixels stand for a label's colours.
 _GRAIN = 4.0  # Contrast is judged on what is finer than this, in pixels.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import masks
 from ..errors import ImCompleteError
-from ..geometry import Box, Size, at_most, resize_labels
-from ..inputs import describe
-from ..values import MAP_SIDE, Region
+from ..image import masks
+from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize_labels
+from ..image.inputs import describe
+from ..image.regions import Region
 
 MOST_OBJECTS = 64
 _FRAGMENT = 0.02  # A piece of a mask under this share of its largest belongs to the nearest larger one.

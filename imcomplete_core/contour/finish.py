@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..classes import BY_ID, LAST_THING, UNKNOWN
-from ..geometry import resize_mask
-from ..masks import nearest_fill
-from ..models import Models
-from ..painting.diffusion import paint_diffusion
-from ..painting.inpainter import Inpainter
+from ..image.geometry import resize_mask
+from ..image.masks import nearest_fill
+from ..image.regions import Region, joined
+from ..loading.models import Models
+from ..painting.diffusion.inpainter import Inpainter
+from ..painting.diffusion.paint import paint_diffusion
 from ..painting.prompts import Style
 from ..perception.scene import read_scene
-from ..values import HolePlan, Plan, Progress, Region, Result, Scene, Segment
+from ..values import HolePlan, Plan, Progress, Result, Scene, Segment
+from ..vocabulary.classes import BY_ID, LAST_THING, UNKNOWN
 from .edit import Edit
-from .sites import grouped_changes, joined
+from .sites import grouped_changes
 
 STRENGTH = 0.45  # Enough to redraw the texture, and too little to move the new outline.
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..geometry import at_most, resize_mask
-from ..masks import distance_to, grow
-from ..pictures import rgb
-from ..values import Region
+from ..image.geometry import at_most, resize_mask
+from ..image.masks import distance_to, grow
+from ..image.pictures import rgb
+from ..image.regions import Region
 from .edit import Edit
 
 REACH = 0.01  # Of the longer side: no pixel further from the edit than this, and its tolerance, changes.

@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from ..classes import BY_ID
 from ..errors import ImCompleteError
-from ..masks import components
+from ..image.masks import components
+from ..image.regions import Region
 from ..planning.naming import known_class
-from ..values import Region, Scene
+from ..values import Scene
+from ..vocabulary.classes import BY_ID
 
 TOLERANCE = 0.012  # Of the longer side: how far a picked outline is taken to be off.
 _TOUCHED = 0.15  # The least share of a stroke that must lie on an object to pick it.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..geometry import at_most, resize, resize_mask
-from ..masks import grow
-from ..pictures import paste, rgb, to_array
+from ..image.geometry import at_most, resize, resize_mask
+from ..image.masks import grow
+from ..image.pictures import paste, rgb, to_array
 from .edit import Edit
 from .sites import Site
 

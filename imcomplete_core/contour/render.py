@@ -4,15 +4,16 @@ import cv2
 import numpy as np
 import torch
 
-from ..geometry import Box, resize, resize_mask
-from ..masks import distance_to, grow, nearest_fill
-from ..models import Models
+from ..image.canvas import Canvas
+from ..image.geometry import Box, resize, resize_mask
+from ..image.masks import distance_to, grow, nearest_fill
+from ..image.pictures import paste, to_array
+from ..image.regions import Region
+from ..loading.models import Models
 from ..networks.contour import CELL, ContourNetwork, Cues
-from ..painting.blend import Canvas
-from ..painting.colours import blur_over
-from ..painting.patches import copy_patches
-from ..pictures import paste, to_array
-from ..values import Progress, Region, Result
+from ..painting.fill.colours import blur_over
+from ..painting.fill.patches import copy_patches
+from ..values import Progress, Result
 from .colours import with_contrast, within_colours
 from .edit import Edit
 from .fringe import REACH, Change

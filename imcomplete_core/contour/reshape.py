@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry import at_most
-from ..inputs import as_picture
-from ..models import Models
+from ..image.geometry import MAP_SIDE, at_most
+from ..image.inputs import as_picture
+from ..image.pictures import rgb
+from ..loading.models import Models
 from ..perception.depth import stretched
-from ..pictures import rgb
-from ..values import MAP_SIDE, Progress, Result
+from ..values import Progress, Result
 from .edit import Edit
 from .render import render_sites
 from .sites import prepare_sites

@@ -7,14 +7,15 @@ from functools import reduce
 import numpy as np
 import torch
 
-from ..geometry import Box, Size, at_most, resize, resize_labels, resize_mask, window
-from ..masks import components, distance_to, grow, nearest_fill
-from ..models import Models
+from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize, resize_labels, resize_mask, window
+from ..image.masks import components, distance_to, grow, nearest_fill
+from ..image.pictures import rgb, to_tensor
+from ..image.regions import Region, joined, union
+from ..loading.models import Models
 from ..networks.contour import Cues
 from ..networks.structure import StructureNetwork
 from ..perception.depth import estimate_depth
-from ..pictures import rgb, to_tensor
-from ..values import MAP_SIDE, Progress, Region, union
+from ..values import Progress
 from .cues import complete_cues, visible_cues
 from .edit import Edit
 from .fringe import REACH, Change, with_fringe
@@ -133,11 +134,6 @@ def grouped_changes(edit: Edit) -> list[dict[int, Region]]:
             boxes[nearest] = boxes[nearest].join(piece.box)
             members[nearest].setdefault(label, []).append(piece)
     return [{label: joined(group[label]) for label in sorted(group)} for group in members]
-
-
-def joined(regions: list[Region]) -> Region:
-    box = reduce(Box.join, (region.box for region in regions))
-    return Region(box, union(regions, box))
 
 
 def _view(edit: Edit, changes: dict[int, Change], unread: np.ndarray) -> Box:

@@ -9,8 +9,8 @@ from torch import nn
 from torch.nn import functional as F
 
 from ..errors import ImCompleteError
-from ..models import Models
-from ..pictures import rgb, standardise, to_tensor
+from ..image.pictures import rgb, standardise, to_tensor
+from ..loading.models import Models
 
 JUDGE = "resnet18.a1_in1k"
 _TELEA_RADIUS = 3

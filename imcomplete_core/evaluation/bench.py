@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if unknown := set(options.suites) - SUITES.keys():
         raise ImCompleteError(f"There is no suite {', '.join(sorted(unknown))}. Choose from {', '.join(SUITES)}.")
-    from ..models import Models
+    from ..loading.models import Models
     from . import bench_jobs, bench_painting
     from .bench_timing import hardware
 

@@ -15,9 +15,9 @@ from PIL import Image
 
 from .. import pipeline
 from ..errors import ImCompleteError
-from ..files import write_photo
-from ..geometry import Box, resize, with_area
-from ..models import Models
+from ..image.files import write_photo
+from ..image.geometry import Box, resize, with_area
+from ..loading.models import Models
 from ..training.coco import read_instances, read_photo
 from .appearance import patchmatch
 from .bench_timing import Rounds, race, read_cases, seconds, table

@@ -17,15 +17,15 @@ import torch
 from torch import Tensor, nn
 
 from .. import pipeline
-from ..files import read_photo, write_photo
-from ..models import Models
-from ..painting.builtin import paint_builtin
-from ..painting.diffusers_inpainter import DiffusersInpainter
-from ..painting.diffusion import paint_diffusion, pass_strength
-from ..painting.inpainter import CFG, STEPS, Inpainter, steps_at
-from ..painting.passes import make_passes
+from ..image.files import read_photo, write_photo
+from ..image.pictures import rgb
+from ..loading.models import Models
+from ..painting.diffusion.diffusers_inpainter import DiffusersInpainter
+from ..painting.diffusion.inpainter import CFG, STEPS, Inpainter, steps_at
+from ..painting.diffusion.paint import paint_diffusion, pass_strength
+from ..painting.diffusion.passes import make_passes
+from ..painting.fill.paint import paint_builtin
 from ..painting.prompts import Style
-from ..pictures import rgb
 from ..planning.storage import SUFFIX, load_plan, save_plan
 from ..values import Plan
 from .bench_timing import clock, read_cases, seconds, table

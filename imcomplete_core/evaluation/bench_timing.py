@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 import torch
 
-from ..geometry import resize, resize_mask, with_area
-from ..models import Models
+from ..image.geometry import resize, resize_mask, with_area
+from ..loading.models import Models
 from ..training.coco import coco_root, read_annotations, read_photo
 
 Rounds = Iterable[Sequence[Callable[[], object]]]

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 
 from ..errors import ImCompleteError
-from ..geometry import Box
-from ..models import Models
+from ..image.geometry import Box
+from ..image.pictures import rgb
+from ..image.regions import Region
+from ..loading.models import Models
 from ..perception.detector import FULL_SIDE, detect
-from ..pictures import rgb
 from ..training.coco import Annotation, Sample, coco_root, held_out, read_annotations, read_instances, read_photo
 from ..training.holes import close_crop, ragged_hole
-from ..values import Region
 
 PROTOCOLS = ("fixed", "all", "paper", "unlabelled")
 _PAPER_CLASSES = 30

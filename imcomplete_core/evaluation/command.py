@@ -5,8 +5,8 @@ import json
 from importlib import import_module
 from pathlib import Path
 
-from ..models import ModelChoice, Models
-from ..saving import replacing
+from ..image.saving import replacing
+from ..loading.models import ModelChoice, Models
 from . import completion
 from .cases import PROTOCOLS
 from .report import Figure

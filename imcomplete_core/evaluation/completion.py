@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ..classes import BY_ID, STUFF_IDS
 from ..errors import ImCompleteError
-from ..models import Models
-from ..painting.diffusers_inpainter import load_inpainter
-from ..painting.diffusion import paint_diffusion
+from ..loading.models import Models
+from ..painting.diffusion.diffusers_inpainter import load_inpainter
+from ..painting.diffusion.paint import paint_diffusion
 from ..painting.prompts import Style
 from ..perception.scene import read_scene
 from ..pipeline import Painter, paint
 from ..planning.planner import make_plan
 from ..planning.preview import draw_plan
 from ..values import HolePlan, Plan, Scene, Segment
+from ..vocabulary.classes import BY_ID, STUFF_IDS
 from . import metrics
 from .appearance import telea
 from .cases import Case, make_cases

@@ -7,16 +7,16 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from ..classes import LABEL_COUNT, LAST_THING, OUTDOOR_GROUPS
 from ..errors import ImCompleteError
-from ..geometry import Box, resize_labels
-from ..masks import nearest_fill
-from ..models import Models
+from ..image.geometry import Box, resize_labels
+from ..image.masks import nearest_fill
+from ..image.regions import Region
+from ..loading.models import Models
 from ..perception.scene import read_scene
 from ..planning.planner import make_plan
 from ..planning.preview import colour_map
 from ..training.coco import held_out, read_pairs, read_photo
-from ..values import Region
+from ..vocabulary.classes import LABEL_COUNT, LAST_THING, OUTDOOR_GROUPS
 from .report import Figures, contact_sheet, mean_interval, ratio_interval
 
 _OBJECT = len(OUTDOOR_GROUPS)

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..geometry import resize
-from ..models import Models
+from ..image.geometry import resize
+from ..image.pictures import rgb, to_array, to_tensor
+from ..loading.models import Models
 from ..perception.detector import FULL_SIDE, detect
 from ..perception.encoder import load_encoder
-from ..pictures import rgb, to_array, to_tensor
 from .appearance import Judge
 from .cases import Case
 from .report import Figure, mean_interval

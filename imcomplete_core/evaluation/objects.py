@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ..classes import BY_ID, PERSON
-from ..models import Models
+from ..loading.models import Models
 from ..perception.scene import read_scene
 from ..planning.missing import guess_objects
+from ..vocabulary.classes import BY_ID, PERSON
 from .cases import make_cases, paper_classes
 from .report import Figures, interval, mean_interval
 

@@ -8,17 +8,17 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from ..classes import BY_ID
 from ..errors import ImCompleteError
-from ..geometry import Box
-from ..inputs import find_holes
-from ..masks import grow
-from ..models import Models
-from ..painting.builtin import GENERATORS, paint_builtin
+from ..image.geometry import Box
+from ..image.inputs import find_holes
+from ..image.masks import grow
+from ..image.pictures import rgb
+from ..loading.models import Models
+from ..painting.fill.paint import GENERATORS, paint_builtin
 from ..perception.detector import FULL_SIDE, detect
-from ..pictures import rgb
 from ..removal import plan_removal
 from ..training.coco import Annotation, held_out, read_instances, read_pairs, read_photo
+from ..vocabulary.classes import BY_ID
 from .appearance import PEERS, Judge, texture
 from .report import Figures, contact_sheet, mean_interval, median_interval, ratio_interval
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from ..saving import replacing
+from ..image.saving import replacing
 
 _RESAMPLES = 2000
 _CAPTION = 20

@@ -11,10 +11,10 @@ from .. import pipeline
 from ..contour.edit import edit_outlines
 from ..contour.preview import draw_edit
 from ..errors import ImCompleteError
-from ..geometry import Box, resize, window
-from ..masks import grow, smooth_fill
-from ..models import Models
-from ..pictures import rgb
+from ..image.geometry import Box, resize, window
+from ..image.masks import grow, smooth_fill
+from ..image.pictures import rgb
+from ..loading.models import Models
 from ..training.coco import read_instances, read_photo
 from .appearance import PEERS, Judge, texture
 from .report import Figure, contact_sheet, mean_interval, median_interval

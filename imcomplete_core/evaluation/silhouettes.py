@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from ..classes import BY_ID
-from ..geometry import Box, at_most, resize, resize_mask
-from ..models import Models
+from ..image.geometry import Box, at_most, resize, resize_mask
+from ..image.regions import Region
+from ..loading.models import Models
 from ..planning.silhouette import draw_silhouette
 from ..training.coco import Annotation, read_instances
 from ..training.holes import ragged_hole
-from ..values import Region
+from ..vocabulary.classes import BY_ID
 from .cases import photographed
 from .report import Figures, contact_sheet, mean_interval, ratio_interval
 

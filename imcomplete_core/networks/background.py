@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..classes import LABEL_COUNT, STUFF_IDS, THING_IDS
+from ..vocabulary.classes import LABEL_COUNT, STUFF_IDS, THING_IDS
 from .base import Network
 from .residual import Residual, coordinates
 

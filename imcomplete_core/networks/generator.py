@@ -8,7 +8,7 @@ from einops import rearrange, repeat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..classes import LABEL_COUNT, LAST_THING
+from ..vocabulary.classes import LABEL_COUNT, LAST_THING
 from .base import Network
 
 _HEAD_WIDTH = 32

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..classes import LAST_THING, THING_IDS
+from ..vocabulary.classes import LAST_THING, THING_IDS
 from .base import Network
 from .scene import FEATURES
 

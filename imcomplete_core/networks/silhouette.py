@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.parametrizations import spectral_norm
 
-from ..classes import LAST_THING
+from ..vocabulary.classes import LAST_THING
 from .base import Network
 
 SIDE = 64

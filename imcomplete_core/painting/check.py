@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..classes import BY_ID
-from ..geometry import at_most, window
-from ..masks import grow
-from ..models import Models
+from ..image.canvas import band_width
+from ..image.geometry import at_most, window
+from ..image.masks import grow
+from ..image.pictures import rgb
+from ..image.regions import Region
+from ..loading.models import Models
 from ..perception.detector import Detection, detect
-from ..pictures import rgb
 from ..planning.naming import known_class
-from ..values import HolePlan, Plan, Region, Result
-from .blend import band_width
+from ..values import HolePlan, Plan, Result
+from ..vocabulary.classes import BY_ID
 
 Painter = Callable[[np.ndarray, Plan, int], Result]
 """Paints a plan on a picture, from a seed."""

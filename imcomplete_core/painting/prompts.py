@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..classes import BY_NAME, THING_IDS
 from ..errors import ImCompleteError
 from ..values import HolePlan, Plan, Segment
-from .inpainter import Prompts, Wording
+from ..vocabulary.classes import BY_NAME, THING_IDS
+from .diffusion.inpainter import Prompts, Wording
 
 GROUPINGS = ("grouped", "single", "sequential")
 LARGEST_SIZE = 4096

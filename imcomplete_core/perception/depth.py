@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..geometry import resize
-from ..models import Models
+from ..image.geometry import resize
+from ..image.pictures import to_array
+from ..loading.models import Models
 from ..networks.depth import DepthHead
-from ..pictures import to_array
 from .encoder import DENSE_TOKENS, load_encoder
 from .refine import follow_edges
 

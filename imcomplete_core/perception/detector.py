@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from ..classes import THING_IDS
-from ..geometry import Box, Size, resize, with_area
-from ..models import Models
-from ..pictures import standardise, to_tensor
+from ..image.geometry import Box, Size, resize, with_area
+from ..image.pictures import standardise, to_tensor
+from ..loading.models import Models
+from ..vocabulary.classes import THING_IDS
 
 NAME = "facebook/detr-resnet-50"
 QUICK_SIDE = 480  # The detector sees about side x side pixels, in the photo's own aspect ratio.

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..geometry import Box, resize, window, with_area
-from ..models import Models
-from ..pictures import standardise, to_tensor
+from ..image.geometry import Box, resize, window, with_area
+from ..image.pictures import standardise, to_tensor
+from ..loading.models import Models
 
 NAME = "facebook/dinov2-small"
 PATCH = 14

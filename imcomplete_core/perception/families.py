@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..classes import OUTDOOR_GROUPS, STUFF_IDS
+from ..vocabulary.classes import OUTDOOR_GROUPS, STUFF_IDS
 
 _NAMES = [next((name for name, ids in OUTDOOR_GROUPS.items() if label in ids), str(label)) for label in STUFF_IDS]
 _RELATED = np.equal.outer(_NAMES, _NAMES).astype(np.float32)

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..classes import STUFF_IDS, UNKNOWN
-from ..geometry import Box, Size, resize
-from ..masks import grow
+from ..image.geometry import Box, Size, resize
+from ..image.masks import grow
+from ..image.pictures import to_tensor
 from ..networks.scene import MASK_MARGIN, MASK_SIDE, SceneHead, cut_boxes
-from ..pictures import to_tensor
 from ..values import Instance
+from ..vocabulary.classes import STUFF_IDS, UNKNOWN
 from .detector import Detection
 from .families import likeliest_stuff
 from .refine import follow_edges

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from ..classes import BY_ID, BY_NAME, CATEGORIES, LAST_THING, UNKNOWN
 from ..errors import ImCompleteError
-from ..geometry import Box, Size
-from ..lexicon import SYNONYMS
-from ..models import Models
+from ..image.geometry import Box, Size
+from ..loading.models import Models
 from ..values import Instance
+from ..vocabulary.classes import BY_ID, BY_NAME, CATEGORIES, LAST_THING, UNKNOWN
+from ..vocabulary.lexicon import SYNONYMS
 
 _NAMED = {category.words: category.id for category in CATEGORIES}
 _NAMED |= {re.split("-(?:other|merged|stuff)", name)[0]: category.id for name, category in BY_NAME.items()}

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..geometry import resize
+from ..image.geometry import resize
 
 
 def follow_edges(values: np.ndarray, photo: np.ndarray, radius: int) -> np.ndarray:

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ..classes import UNKNOWN
-from ..geometry import Box, Size, at_most, resize, resize_mask
-from ..masks import grow, smooth_fill, thickness
-from ..models import Models
+from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize, resize_mask
+from ..image.masks import grow, smooth_fill, thickness
+from ..image.pictures import ERASED, rgb
+from ..image.regions import Region, union
+from ..loading.models import Models
 from ..networks.missing import VIEWS
 from ..networks.scene import FEATURES, SceneHead
-from ..pictures import ERASED, rgb
-from ..values import MAP_SIDE, Instance, Region, Scene, union
+from ..values import Instance, Scene
+from ..vocabulary.classes import UNKNOWN
 from .detector import FULL_SIDE, QUICK_SIDE, query, select
 from .encoder import describe_holes, load_encoder
 from .head import instance_map, outline_objects, stuff_chances, stuff_labels

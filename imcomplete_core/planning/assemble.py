@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from ..classes import BY_ID, BY_NAME, LAST_THING, UNKNOWN
 from ..errors import ImCompleteError
-from ..geometry import Box, Size
-from ..masks import nearest_fill
-from ..values import Guess, HolePlan, Plan, Region, Scene, Segment
+from ..image.geometry import Box, Size
+from ..image.masks import nearest_fill
+from ..image.regions import Region
+from ..values import Guess, HolePlan, Plan, Scene, Segment
+from ..vocabulary.classes import BY_ID, BY_NAME, LAST_THING, UNKNOWN
 from .naming import known_class
 
 _SLIVER = 0.015  # A class with less than this share of a hole joins its neighbours.

@@ -3,15 +3,16 @@
 import numpy as np
 import torch
 
-from ..classes import BY_NAME, LAST_THING, STUFF_IDS, THING_IDS, UNKNOWN
-from ..geometry import Box, resize, resize_labels, resize_mask, window
-from ..masks import components, distance_to, grow, nearest_fill, thickness
-from ..models import Models
+from ..image.geometry import Box, resize, resize_labels, resize_mask, window
+from ..image.masks import components, distance_to, grow, nearest_fill, thickness
+from ..image.pictures import to_array
+from ..image.regions import Region
+from ..loading.models import Models
 from ..networks.background import BackgroundNetwork
 from ..perception.families import likeliest_stuff
 from ..perception.scene import hidden_at
-from ..pictures import to_array
-from ..values import Region, Scene
+from ..values import Scene
+from ..vocabulary.classes import BY_NAME, LAST_THING, STUFF_IDS, THING_IDS, UNKNOWN
 
 _CONTEXT = 2.5
 _THIN = 8  # In a hole thinner than this many map pixels, the labels on either side simply meet.

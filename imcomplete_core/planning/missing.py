@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ..classes import BY_ID, BY_NAME, THING_IDS, UNKNOWN
 from ..errors import ImCompleteError
-from ..geometry import Box
-from ..models import Models
+from ..image.geometry import Box
+from ..loading.models import Models
 from ..networks.missing import MOST_OBJECTS, Layout, MissingTransformer
 from ..values import Candidate, Guess, Scene
+from ..vocabulary.classes import BY_ID, BY_NAME, THING_IDS, UNKNOWN
 from .naming import nearest_class
 
 NO_OBJECT = "none"

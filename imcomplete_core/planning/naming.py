@@ -5,9 +5,9 @@ import re
 import torch
 from torch import Tensor, nn
 
-from ..classes import BY_ID, BY_NAME, THING_IDS, Category
-from ..lexicon import LOOK_ALIKES, SYNONYMS
-from ..models import Models
+from ..loading.models import Models
+from ..vocabulary.classes import BY_ID, BY_NAME, THING_IDS, Category
+from ..vocabulary.lexicon import LOOK_ALIKES, SYNONYMS
 
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..inputs import as_mask
-from ..models import Models
+from ..image.inputs import as_mask
+from ..loading.models import Models
 from ..values import Plan, Scene
 from .assemble import assemble_plan, split_silhouette
 from .background import complete_background

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..classes import BY_ID, LABEL_COUNT, LAST_THING, PALETTE
-from ..geometry import Box, Size, at_most, resize, resize_labels, resize_mask
-from ..masks import distance_to
-from ..pictures import ERASED, rgb
-from ..values import Guess, Plan, Region, Scene, union
+from ..image.geometry import Box, Size, at_most, resize, resize_labels, resize_mask
+from ..image.masks import distance_to
+from ..image.pictures import ERASED, rgb
+from ..image.regions import Region, union
+from ..values import Guess, Plan, Scene
+from ..vocabulary.classes import BY_ID, LABEL_COUNT, LAST_THING, PALETTE
 
 _COLOURS = np.array(PALETTE, np.uint8)
 _WHITE = (255, 255, 255)

@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 import torch
 
-from ..classes import BY_NAME
-from ..geometry import Box, Size, at_most, resize, resize_mask
-from ..masks import components, grow
-from ..models import Models
+from ..image.geometry import Box, Size, at_most, resize, resize_mask
+from ..image.masks import components, grow
+from ..image.regions import Region
+from ..loading.models import Models
 from ..networks.silhouette import SIDE, SilhouetteGenerator, describe_boxes
-from ..values import Guess, Instance, Region, Scene
+from ..values import Guess, Instance, Scene
+from ..vocabulary.classes import BY_NAME
 
 _DRAWS = 6
 _GUIDANCE = 3.0

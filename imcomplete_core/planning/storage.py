@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..classes import BY_ID, LABEL_COUNT
 from ..errors import ImCompleteError
-from ..geometry import Box, Size
-from ..inputs import check_size
-from ..saving import replacing
-from ..values import Candidate, HolePlan, Plan, Region, Segment
+from ..image.geometry import Box, Size
+from ..image.inputs import check_size
+from ..image.regions import Region
+from ..image.saving import replacing
+from ..values import Candidate, HolePlan, Plan, Segment
+from ..vocabulary.classes import BY_ID, LABEL_COUNT
 
 SUFFIX = ".plan.json"
 _FORMAT = "imcomplete-plan"

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ..classes import BY_ID
 from ..values import Candidate, Plan, Scene
+from ..vocabulary.classes import BY_ID
 
 _SHOWN = 5
 _MOST_HOLES = 8

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import read_photo
+from ..image.files import read_photo
 
 FOLDER = Path(__file__).parent
 

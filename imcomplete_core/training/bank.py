@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..geometry import resize, resize_labels
+from ..image.geometry import resize, resize_labels
 from .recipe import Source
 
 SIDE = 320  # The longer side of a photo in the bank, at most.

@@ -10,9 +10,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..classes import LAST_THING
 from ..errors import ImCompleteError
-from ..geometry import Box, Size
+from ..image.geometry import Box, Size
+from ..vocabulary.classes import LAST_THING
 
 
 @dataclass(frozen=True)

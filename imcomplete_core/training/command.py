@@ -50,8 +50,8 @@ def run(options: argparse.Namespace) -> int:
     from accelerate import Accelerator
     from accelerate.utils import AutocastKwargs
 
-    from ..models import Models
-    from ..weights import load_weights, read_metadata
+    from ..loading.models import Models
+    from ..loading.weights import load_weights, read_metadata
     from .fit import Run, fit
     from .recipe import Source
 

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..geometry import Box, at_most
-from ..models import Models
+from ..image.geometry import Box, at_most
+from ..image.pictures import ERASED, rgb
+from ..image.saving import replacing
+from ..loading.models import Models
 from ..perception.encoder import describe_holes, load_encoder
-from ..pictures import ERASED, rgb
-from ..saving import replacing
 from .coco import Sample, read_photo
 from .holes import close_crop, ragged_hole
 

@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from ..errors import ImCompleteError
-from ..saving import replacing
-from ..weights import save_weights
+from ..image.saving import replacing
+from ..loading.weights import save_weights
 from .muon import Muon
 from .recipe import Losses, Recipe, Schedule
 

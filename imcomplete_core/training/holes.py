@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..geometry import Box, Size
+from ..image.geometry import Box, Size
 
 
 def ragged_hole(box: Box, frame: Size, random: np.random.Generator, looseness: float = 0.12) -> np.ndarray:

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from ..geometry import Box, Size, at_most, resize, resize_labels
-from ..models import Models
+from ..image.geometry import Box, Size, at_most, resize, resize_labels
+from ..image.pictures import rgb
+from ..image.saving import replacing
+from ..loading.models import Models
 from ..networks.depth import DepthHead
 from ..networks.scene import SceneHead
 from ..perception.depth import head_depth
 from ..perception.detector import Detection
 from ..perception.head import instance_map, outline_objects, stuff_chances, stuff_labels
-from ..pictures import rgb
-from ..saving import replacing
 from ..values import Instance
 from .bank import SIDE, pack
 from .coco import Annotation, held_out, read_instances, read_pairs, read_photo

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..classes import LABEL_COUNT
+from ..vocabulary.classes import LABEL_COUNT
 
 FAKE = LABEL_COUNT
 _SCORES = -(-(FAKE + 1) // 8) * 8  # Rounded up to what tensor cores take.

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..classes import LABEL_COUNT
 from ..errors import ImCompleteError
+from ..vocabulary.classes import LABEL_COUNT
 from .bank import Bank
 from .draws import cumulative, ragged_boxes, random_boxes, uniform, weighted
 

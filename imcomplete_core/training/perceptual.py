@@ -8,8 +8,8 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ..errors import ImCompleteError
-from ..models import Models
-from ..pictures import standardise
+from ..image.pictures import standardise
+from ..loading.models import Models
 
 RESNET = "microsoft/resnet-50"
 VGG = "vgg19"

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import ImCompleteError
+from ..image.saving import replacing
 from ..networks.base import Network
-from ..saving import replacing
 
 Losses = dict[str, Tensor]
 

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...classes import BY_NAME, LABEL_COUNT, PALETTE, STUFF_IDS, THING_IDS
-from ...geometry import resize_labels
+from ...image.geometry import resize_labels
 from ...networks.background import BackgroundConfig, BackgroundNetwork
 from ...networks.base import Network
+from ...vocabulary.classes import BY_NAME, LABEL_COUNT, PALETTE, STUFF_IDS, THING_IDS
 from ..bank import load_bank
 from ..coco import coco_root, read_photo
 from ..draws import choose, ragged_boxes, random_boxes, uniform

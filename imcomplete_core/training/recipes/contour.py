@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...contour.cues import complete_cues, visible_cues
-from ...models import ModelChoice, Models
+from ...loading.models import ModelChoice, Models
 from ...networks.contour import ContourConfig, ContourNetwork, Cues
 from ...networks.structure import StructureNetwork
 from ..bank import load_bank

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...errors import ImCompleteError
-from ...geometry import resize
-from ...masks import components, nearest_fill
-from ...models import Models
+from ...image.geometry import resize
+from ...image.masks import components, nearest_fill
+from ...loading.models import Models
 from ...networks.base import Network
 from ...networks.depth import DepthConfig, DepthHead
 from ..coco import held_out, read_pairs, read_photo

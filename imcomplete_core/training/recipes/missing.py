@@ -10,15 +10,15 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from ...classes import LAST_THING, PERSON, THING_IDS
-from ...models import Models
+from ...loading.models import Models
 from ...networks.base import Network
 from ...networks.missing import MOST_OBJECTS, Layout, MissingConfig, MissingTransformer
+from ...vocabulary.classes import LAST_THING, PERSON, THING_IDS
 from ..coco import held_out, read_instances
 from ..draws import cumulative, weighted
 from ..features import Features
 from ..recipe import Losses, Recipe, Schedule, Source, cached
-from ..sightings import as_seen
+from ..simulated_detector import as_seen
 
 _SLOTS = MOST_OBJECTS + 1
 _QUANTILES = (0.48, 0.79, 0.93)

@@ -7,10 +7,10 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
-from ...classes import LABEL_COUNT, UNKNOWN
+from ...image.pictures import ERASED
 from ...networks.base import Network
 from ...networks.generator import Generator, GeneratorConfig
-from ...pictures import ERASED
+from ...vocabulary.classes import LABEL_COUNT, UNKNOWN
 from ..adversarial import spectrally_normed
 from ..bank import load_bank
 from ..painter_critics import FAKE, MultiScaleCritic, SegmentationCritic

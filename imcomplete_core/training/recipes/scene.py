@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...classes import LABEL_COUNT, OUTDOOR_GROUPS, STUFF_IDS, THING_IDS
-from ...geometry import resize, resize_labels
-from ...models import Models
+from ...image.geometry import resize, resize_labels
+from ...image.pictures import rgb, to_tensor
+from ...loading.models import Models
 from ...networks.base import Network
 from ...networks.scene import FEATURES, MASK_MARGIN, MASK_SIDE, SceneConfig, SceneHead, cut_boxes
-from ...pictures import rgb, to_tensor
+from ...vocabulary.classes import LABEL_COUNT, OUTDOOR_GROUPS, STUFF_IDS, THING_IDS
 from ..coco import Sample, held_out, panoptic_labels, read_instances, read_pairs, read_panoptic, read_photo
 from ..draws import choose, cumulative, weighted
 from ..features import Features

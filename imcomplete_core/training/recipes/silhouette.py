@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...geometry import Box, resize
+from ...image.geometry import Box, resize
 from ...networks.base import Network
 from ...networks.silhouette import SIDE, Condition, SelfAttention, SilhouetteConfig, SilhouetteGenerator, describe_boxes
 from ..adversarial import hinge, spectrally_normed

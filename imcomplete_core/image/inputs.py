@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from .errors import ImCompleteError
-from .geometry import Box, at_most, resize, resize_mask
+from ..errors import ImCompleteError
+from .geometry import MAP_SIDE, Box, at_most, resize, resize_mask
 from .masks import components, distance_to, grow
 from .pictures import colour_channels, white
-from .values import MAP_SIDE, Region
+from .regions import Region
 
 MOST_PIXELS = 200_000_000
 EMPTY_MASK = "The mask is empty, so the picture is unchanged."

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..masks import distance_to, grow, smooth_fill
+from ...image.masks import distance_to, grow, smooth_fill
 
 _OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]], np.float32) / np.sqrt([[3], [2], [6]], dtype=np.float32)
 _FEWEST_SEEN = 40

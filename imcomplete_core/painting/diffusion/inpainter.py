@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..values import Progress
+from ...values import Progress
 
 STEPS = 20
 CFG = 6.0

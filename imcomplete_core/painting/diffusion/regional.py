@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..geometry import Size, resize
+from ...image.geometry import Size, resize
 
 _MOST_SHARED = 3  # Regions that one place can attend to.
 _LEAST_SHARE = 0.05

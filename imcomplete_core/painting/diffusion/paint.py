@@ -7,16 +7,17 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..errors import ImCompleteError
-from ..geometry import resize, resize_mask
-from ..masks import grow, smooth_fill
-from ..pictures import rgb
-from ..values import Plan, Progress, Region, Result, Segment, union
-from .blend import Canvas, band_width, remove_drift
-from .detail import add_detail
+from ...errors import ImCompleteError
+from ...image.canvas import Canvas, band_width, remove_drift
+from ...image.geometry import resize, resize_mask
+from ...image.masks import grow, smooth_fill
+from ...image.pictures import rgb
+from ...image.regions import Region, union
+from ...values import Plan, Progress, Result, Segment
+from ..fill.detail import add_detail
+from ..prompts import Style
 from .inpainter import Inpainter, Job, steps_at
 from .passes import Pass, make_passes
-from .prompts import Style
 
 _BATCH = 4
 _MARGIN = 8  # One latent cell of picture is repainted around the background: the model's drift shows there.

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from ..geometry import Box
-from ..masks import grow
+from ...image.geometry import Box
+from ...image.masks import grow
 
 _RING = 10  # Pixels beside the hole in which lines are looked for.
 _DIRECTIONS = 4

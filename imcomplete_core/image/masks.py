@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from .geometry import Box, at_most, resize, resize_mask
-from .values import Region
+from .regions import Region
 
 
 def distance_to(mask: np.ndarray) -> np.ndarray:

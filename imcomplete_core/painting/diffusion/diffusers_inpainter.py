@@ -11,9 +11,9 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
-from ..errors import ImCompleteError
-from ..models import Models
-from ..values import Progress
+from ...errors import ImCompleteError
+from ...loading.models import Models
+from ...values import Progress
 from .inpainter import CFG, STEPS, Job, Prompts, steps_at
 from .regional import RegionalAttention, Routing
 

@@ -2,8 +2,8 @@
 
 import torch
 
-from ..classes import LAST_THING, PERSON
 from ..networks.missing import Layout
+from ..vocabulary.classes import LAST_THING, PERSON
 from .draws import uniform
 
 

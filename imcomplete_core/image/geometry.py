@@ -8,6 +8,8 @@ import numpy as np
 
 Size = tuple[int, int]
 
+MAP_SIDE = 512  # Label maps have at most this longer side, whatever the picture's size.
+
 
 class Box(NamedTuple):
     """Whole pixels from (left, top) up to, but not including, (right, bottom)."""

@@ -7,15 +7,16 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from ..classes import LABEL_COUNT, LAST_THING, PERSON, UNKNOWN
-from ..errors import ImCompleteError
-from ..geometry import Box, Size, resize_labels, resize_mask, window, with_area
-from ..masks import distance_to, grow, smooth_fill
-from ..models import Models
-from ..networks.generator import Generator
-from ..pictures import to_array, to_tensor
-from ..values import Plan, Progress, Region, Result, Segment
-from .blend import Canvas, band_width
+from ...errors import ImCompleteError
+from ...image.canvas import Canvas, band_width
+from ...image.geometry import Box, Size, resize_labels, resize_mask, window, with_area
+from ...image.masks import distance_to, grow, smooth_fill
+from ...image.pictures import to_array, to_tensor
+from ...image.regions import Region
+from ...loading.models import Models
+from ...networks.generator import Generator
+from ...values import Plan, Progress, Result, Segment
+from ...vocabulary.classes import LABEL_COUNT, LAST_THING, PERSON, UNKNOWN
 from .colours import in_photo_colours
 from .lines import continue_lines
 from .patches import copy_patches

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from ..geometry import Box, Size, resize, with_area
-from ..values import HolePlan, Plan, Region
-from .blend import Canvas
+from ...image.canvas import Canvas
+from ...image.geometry import Box, Size, resize, with_area
+from ...image.regions import Region
+from ...values import HolePlan, Plan
 from .patches import copy_patches
 
 _CUT_OFF = 0.5  # The blur, in working pixels, that stands for the enlargement.

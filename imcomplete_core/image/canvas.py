@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from ..geometry import Box, Size, at_most, resize, resize_mask
-from ..masks import distance_to, grow, smooth_fill
-from ..pictures import paste, rgb
-from ..values import Region
+from .geometry import Box, Size, at_most, resize, resize_mask
+from .masks import distance_to, grow, smooth_fill
+from .pictures import paste, rgb
+from .regions import Region
 
 _STRIP = 128  # Rows that are mixed at a time: a large hole needs no large temporaries.
 _DRIFT_SIDE = 128

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms, ImageFile, ImageOps
 
-from .errors import ImCompleteError
+from ..errors import ImCompleteError
 from .inputs import as_picture, check_size
 from .pictures import white
 from .saving import replacing

@@ -7,11 +7,11 @@ where one stops fitting better than the next.
 import cv2
 import numpy as np
 
-from ..geometry import Box, Size, resize, resize_mask
-from ..masks import grow, smooth_fill
-from ..pictures import colour_channels, rgb, white
-from ..values import Region
-from .blend import Canvas, band_width
+from ...image.canvas import Canvas, band_width
+from ...image.geometry import Box, Size, resize, resize_mask
+from ...image.masks import grow, smooth_fill
+from ...image.pictures import colour_channels, rgb, white
+from ...image.regions import Region
 from .colours import blur_over
 from .tiles import TILE, Grid, Matcher, Place, tile_at
 

@@ -10,8 +10,8 @@ from weakref import WeakSet
 import torch
 from torch import nn
 
-from .errors import ImCompleteError
-from .networks.base import Network
+from ..errors import ImCompleteError
+from ..networks.base import Network
 from .weights import SHIPPED, load_weights, read_metadata
 
 M = TypeVar("M", bound=nn.Module)

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..geometry import Box
-from ..masks import distance_to
+from ...image.geometry import Box
+from ...image.masks import distance_to
 
 Place = tuple[int, int]
 

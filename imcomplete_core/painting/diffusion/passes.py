@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..classes import THING_IDS
-from ..geometry import Box, Size, window, with_area
-from ..masks import grow, nearest_fill
-from ..values import HolePlan, Plan, Region, Segment, union
+from ...image.geometry import Box, Size, window, with_area
+from ...image.masks import grow, nearest_fill
+from ...image.regions import Region, union
+from ...values import HolePlan, Plan, Segment
+from ...vocabulary.classes import THING_IDS
+from ..prompts import Style, pass_prompts, wording
 from .inpainter import Prompts, Wording
-from .prompts import Style, pass_prompts, wording
 
 _MULTIPLE = 32
 _APRON = 16  # Working pixels around a region that keep its prompt, whatever their class.

@@ -8,12 +8,12 @@ from typing import TypeVar
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from .errors import ImCompleteError
-from .networks.base import Network
-from .saving import replacing
+from ..errors import ImCompleteError
+from ..image.saving import replacing
+from ..networks.base import Network
 
 FORMAT_VERSION = 1
-SHIPPED = Path(__file__).parent / "trained"
+SHIPPED = Path(__file__).parents[1] / "trained"
 
 N = TypeVar("N", bound=Network)
 
