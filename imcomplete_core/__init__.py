@@ -5,12 +5,12 @@ from typing import Any
 
 # Imported on first use, so that `imcomplete --help` does not wait for PyTorch.
 _HOMES = {
-    "plan": "pipeline",
-    "paint": "pipeline",
-    "complete": "pipeline",
-    "remove": "pipeline",
-    "reshape": "pipeline",
-    "Painter": "pipeline",
+    "plan": "jobs.plan",
+    "paint": "jobs.paint",
+    "complete": "jobs.complete",
+    "remove": "jobs.remove",
+    "reshape": "jobs.reshape",
+    "Painter": "jobs.paint",
     "Style": "painting.prompts",
     "load_inpainter": "painting.diffusion.diffusers_inpainter",
     "Models": "loading.models",

@@ -1,7 +1,7 @@
 """The values that flow between stages, one picture each. Boxes and regions are in the picture's pixels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +12,31 @@ from .image.regions import Region, union
 
 Progress = Callable[[int, int], None]
 """Told the work done and the total. It cancels the job by raising."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """Sentences about one picture: what was found in it, done to it, left undone, and done with doubt."""
+
+    found: tuple[str, ...] = ()
+    done: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    doubted: tuple[str, ...] = ()
+
+    def __add__(self, other: "Report") -> "Report":
+        """Both reports in turn, with no sentence twice."""
+        kinds = zip(astuple(self), astuple(other), strict=True)
+        return Report(*(tuple(dict.fromkeys(first + second)) for first, second in kinds))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What needs the user's attention."""
+        return self.skipped + self.doubted
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        """Everything, in the order in which it is shown."""
+        return self.done + self.found + self.notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +66,15 @@ class Scene:
     instances: tuple[Instance, ...]
     holes: tuple[Region, ...]
     surroundings: tuple[np.ndarray, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The objects that were chosen, largest first, and as `mask` [H,W] all the pixels that go with them."""
+
+    objects: tuple[Instance, ...]
+    mask: np.ndarray
+    report: Report = field(default_factory=Report)
 
 
 class Candidate(NamedTuple):
@@ -90,13 +124,15 @@ class Plan:
     """What to paint.
 
     `layout` is a uint8 map like the scene's, completed inside the holes but without the new objects. `holes`
-    come largest first. `avoid` names what must not appear, for the negative prompt.
+    come largest first. `avoid` names what must not appear, for the negative prompt. `report` is the planning's
+    own, which a painting's report begins with. It is not saved.
     """
 
     size: Size
     layout: np.ndarray
     holes: tuple[HolePlan, ...]
     avoid: tuple[str, ...] = ()
+    report: Report = field(default_factory=Report)
 
     def labels(self, view: Box | None = None, size: Size | None = None) -> np.ndarray:
         """The finished uint8 map of `view` (default: the frame), sampled at `size` (default: its own)."""
@@ -130,12 +166,14 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """A finished picture, with the input's shape and type. Outside `changed` it is the input, bit for bit.
-
-    `notes` are sentences for the user, such as an empty mask or an object that did not appear.
-    """
+    """A finished picture, with the input's shape and type. Outside `changed` it is the input, bit for bit."""
 
     picture: np.ndarray
     changed: np.ndarray
-    notes: tuple[str, ...] = ()
+    report: Report = field(default_factory=Report)
     plan: Plan | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The sentences that need the user's attention, such as an empty mask or an object that did not appear."""
+        return self.report.notes

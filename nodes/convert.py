@@ -85,7 +85,7 @@ def shown(text: str = "", image: Tensor | None = None) -> dict[str, Any]:
 
 def finished(results: Sequence[Result], *more: Any) -> io.NodeOutput:
     """The outputs that `sockets.result_outputs` declares, followed by `more`."""
-    text = report([result.notes for result in results])
+    text = report([result.report.lines for result in results])
     image, changed = batch([result.picture for result in results]), batch([result.changed for result in results])
     return io.NodeOutput(image, changed, text, *more, ui=shown(text))
 

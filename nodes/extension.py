@@ -1,16 +1,20 @@
 """What ComfyUI registers: the nodes, and the sample photos that the templates open on."""
 
 import logging
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import folder_paths
 from comfy_api.latest import ComfyExtension, io
 
 from ..imcomplete_core import samples
 from ..imcomplete_core.image.saving import replacing
-from . import files, interop, jobs, painting, planning, previews, reshape
+from . import files, interop, jobs, painting, planning, previews, reshape, selection
 
-NODES = [node for module in (jobs, planning, previews, painting, reshape, interop, files) for node in module.NODES]
+_JOBS = [import_module(f".{each.name}", jobs.__name__) for each in iter_modules(jobs.__path__)]
+_STAGES = [selection, planning, previews, painting, reshape, interop, files]
+NODES = [node for module in _JOBS + _STAGES for node in module.NODES]
 
 
 class ImComplete(ComfyExtension):

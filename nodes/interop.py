@@ -9,9 +9,10 @@ from ..imcomplete_core.image.geometry import Box
 from ..imcomplete_core.painting.prompts import Style
 from ..imcomplete_core.planning.preview import colour_map
 from ..imcomplete_core.values import Plan
-from . import options, sockets
-from .comfy_inpainter import regional_conditioning
+from . import sockets
 from .convert import batch, shown
+from .diffusion.inpainter import regional_conditioning
+from .diffusion.options import wording_inputs
 from .models import Node
 from .segs import to_segs
 
@@ -81,7 +82,7 @@ class PlanConditioning(Node):
             inputs=[
                 sockets.plan_input(),
                 io.Clip.Input("clip", tooltip="The checkpoint's text encoder."),
-                *options.wording_inputs(),
+                *wording_inputs(),
             ],
             outputs=[
                 io.Conditioning.Output("positive", tooltip="One masked prompt for each segment."),

@@ -1,36 +1,19 @@
 """Nodes that paint a plan, and check the result."""
 
-from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..imcomplete_core import pipeline
 from ..imcomplete_core.image.inputs import paired
+from ..imcomplete_core.jobs.paint import fitting
 from ..imcomplete_core.loading.models import Models
 from ..imcomplete_core.painting.check import check_result
-from ..imcomplete_core.values import Plan, Result
-from . import options, sockets
-from .comfy_inpainter import ComfyInpainter
-from .convert import finished, pictures, progress, report, shown
+from ..imcomplete_core.values import Plan
+from . import filler, painter, sockets
+from .convert import finished, pictures, report, shown
+from .diffusion import options as diffusion
 from .models import Node, chosen
-
-
-def painted(
-    rows: Iterable[tuple[np.ndarray, Plan, np.ndarray | None]],
-    count: int,
-    painter: pipeline.Painter,
-    values: dict[str, Any],
-) -> list[Result]:
-    """The variations of each of `count` rows of picture, plan and start."""
-    seeds, models = pipeline.variation_seeds(values["seed"], values["variations"]), chosen(values.get("models"))
-    results = []
-    for index, (picture, plan, start) in enumerate(rows):
-        bar = painter.inpainter.progress if isinstance(painter.inpainter, ComfyInpainter) else progress(index, count)
-        results += pipeline.paint(picture, plan, seeds, painter=painter, start=start, models=models, progress=bar)
-    return results
 
 
 class _Paint(Node):
@@ -39,7 +22,7 @@ class _Paint(Node):
         cls, image: Tensor, plan: tuple[Plan, ...], start: Tensor | None = None, **values: Any
     ) -> io.NodeOutput:
         rows = paired(pictures=pictures(image), plans=plan, starts=[None] if start is None else pictures(start))
-        return finished(painted(rows, len(rows), options.painter_from(values), values))
+        return finished(painter.painted(rows, len(rows), values))
 
 
 class PaintDiffusion(_Paint):
@@ -54,11 +37,12 @@ class PaintDiffusion(_Paint):
             inputs=[
                 sockets.image_input(),
                 sockets.plan_input(),
-                *options.variation_inputs(),
-                *options.checkpoint_inputs(optional=False),
-                *options.check_inputs(),
+                *painter.variation_inputs(),
+                *diffusion.checkpoint_inputs(optional=False),
+                *painter.check_inputs(),
                 io.Image.Input("start", optional=True, tooltip=start),
                 sockets.models_input(),
+                *painter.later_inputs(),
             ],
             outputs=sockets.result_outputs(),
         )
@@ -75,9 +59,10 @@ class PaintBuiltin(_Paint):
             inputs=[
                 sockets.image_input(),
                 sockets.plan_input(),
-                *options.variation_inputs(),
-                *options.check_inputs(),
+                *painter.variation_inputs(),
+                *painter.check_inputs(),
                 sockets.models_input(),
+                *filler.later_inputs(),
             ],
             outputs=sockets.result_outputs(),
         )
@@ -102,7 +87,7 @@ class CheckResult(Node):
     @classmethod
     def execute(cls, image: Tensor, plan: tuple[Plan, ...], models: Models | None = None) -> io.NodeOutput:
         rows = paired(pictures=pictures(image), plans=plan)
-        verdicts = [check_result(pipeline.fitting(picture, own), own, chosen(models)) for picture, own in rows]
+        verdicts = [check_result(fitting(picture, own), own, chosen(models)) for picture, own in rows]
         passed = [all(verdict.passed for verdict in own) for own in verdicts]
         text = report([[verdict.sentence for verdict in own] or ["There is nothing to check."] for own in verdicts])
         return io.NodeOutput(all(passed), text, ui=shown(text) | {"passed": passed})

@@ -6,17 +6,17 @@ import numpy as np
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..imcomplete_core import pipeline
 from ..imcomplete_core.image.geometry import Box
 from ..imcomplete_core.image.inputs import as_mask, paired, parse_prompts
 from ..imcomplete_core.image.regions import union
+from ..imcomplete_core.jobs.plan import read
 from ..imcomplete_core.loading.models import Models
 from ..imcomplete_core.planning.assemble import assemble_plan, split_silhouette, with_prompts
 from ..imcomplete_core.planning.background import complete_background
-from ..imcomplete_core.planning.missing import guess_objects
+from ..imcomplete_core.planning.missing import GuessedText, guess_objects
 from ..imcomplete_core.planning.silhouette import draw_silhouettes
-from ..imcomplete_core.planning.summary import describe_guesses, describe_plan, describe_scene
-from ..imcomplete_core.values import Plan, Scene
+from ..imcomplete_core.planning.summary import describe_guesses, describe_scene
+from ..imcomplete_core.values import Guess, Plan, Scene
 from . import options, sockets
 from .convert import batch, each, lines, masks, pictures, report, shown
 from .models import Node, chosen
@@ -24,21 +24,13 @@ from .models import Node, chosen
 
 def planned(plans: list[Plan], *more: Any, preview: Tensor | None = None) -> io.NodeOutput:
     """The output of a node that makes plans, followed by `more`."""
-    text = report([describe_plan(plan) or ["The mask is empty: there is nothing to paint."] for plan in plans])
-    return io.NodeOutput(tuple(plans), *more, ui=shown(text, preview))
+    return io.NodeOutput(tuple(plans), *more, ui=shown(report([plan.report.lines for plan in plans]), preview))
 
 
-def removal_plans(values: dict[str, Any], painter: pipeline.Painter | None = None) -> list[tuple[np.ndarray, Plan]]:
-    """Each picture and its background-only plan, from the values of `options.removal_inputs`."""
-    rows = paired(
-        pictures=pictures(values["image"]), masks=masks(values.get("mask")), shadows=masks(values.get("shadow"))
-    )
-    grow = values.get("grow", -1)
-    shared = {"names": values["names"], "grow": None if grow < 0 else grow, "models": chosen(values.get("models"))}
-    return [
-        (picture, pipeline.plan_to_remove(picture, mask, shadow=shadow, painter=painter, **shared))
-        for picture, mask, shadow in each(rows)
-    ]
+def _guesses(text: str, scene: Scene, line: str, models: Models) -> tuple[Guess, ...]:
+    """The guesses that Predict Object wrote `text` from, or else those that its `line` for this scene names."""
+    kept = text.guesses if isinstance(text, GuessedText) else {}
+    return kept[scene] if scene in kept else guess_objects(scene, models, line)
 
 
 class ReadScene(Node):
@@ -61,7 +53,7 @@ class ReadScene(Node):
     @classmethod
     def execute(cls, image: Tensor, mask: Any = None, grow: int = 0, models: Models | None = None) -> io.NodeOutput:
         rows = paired(pictures=pictures(image), masks=masks(mask))
-        scenes = tuple(pipeline.read(picture, hole, grow=grow, models=chosen(models)) for picture, hole in each(rows))
+        scenes = tuple(read(picture, hole, grow=grow, models=chosen(models)) for picture, hole in each(rows))
         notes = [
             [describe_scene(scene), *(["The mask is empty."] * (mask is not None and not scene.holes))]
             for scene in scenes
@@ -93,9 +85,8 @@ class PredictObject(Node):
     def execute(cls, scene: tuple[Scene, ...], object: str, rank: int, models: Models | None = None) -> io.NodeOutput:
         rows = paired(scenes=scene, objects=lines(object))
         guesses = [guess_objects(own, chosen(models), name, rank) for own, name in each(rows)]
-        names = ["; ".join(guess.words if guess.category else "none" for guess in own) or "none" for own in guesses]
         text = report([[describe_guesses(guess.candidates) for guess in own] for own in guesses])
-        return io.NodeOutput("\n".join(names), text, ui=shown(text))
+        return io.NodeOutput(GuessedText.of([own for own, _ in rows], guesses), text, ui=shown(text))
 
 
 class DrawSilhouette(Node):
@@ -119,7 +110,7 @@ class DrawSilhouette(Node):
     def execute(cls, scene: tuple[Scene, ...], object: str, seed: int, models: Models | None = None) -> io.NodeOutput:
         models, drawn = chosen(models), []
         for own, name in each(paired(scenes=scene, objects=lines(object))):
-            regions = draw_silhouettes(own, guess_objects(own, models, name), models, seed)
+            regions = draw_silhouettes(own, _guesses(object, own, name, models), models, seed)
             drawn.append(union([region for region in regions if region], Box.of(own.size)))
         return io.NodeOutput(batch(drawn))
 
@@ -181,27 +172,9 @@ class AssemblePlan(Node):
         plans = []
         for own, layout, outline, name in each(rows):
             regions = split_silhouette(own, as_mask(outline, own.size, "silhouette"))
-            guesses = guess_objects(own, chosen(models), name)
+            guesses = _guesses(object, own, name, chosen(models))
             plans.append(assemble_plan(own, layout, guesses, regions, parse_prompts(prompts), behind))
         return planned(plans)
-
-
-class PlanRemoval(Node):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return sockets.schema(
-            "PlanRemoval",
-            "Plan Removal",
-            "plan",
-            "Plans only background where the chosen objects stand, and puts their class in the negative prompt.",
-            inputs=[sockets.image_input(), *options.removal_inputs(), sockets.models_input()],
-            outputs=[sockets.plan_output(), io.Mask.Output("mask", tooltip="Everything that will be repainted.")],
-        )
-
-    @classmethod
-    def execute(cls, **values: Any) -> io.NodeOutput:
-        plans = [plan for _, plan in removal_plans(values)]
-        return planned(plans, batch([plan.hidden() for plan in plans]))
 
 
 class EditPrompts(Node):
@@ -221,4 +194,4 @@ class EditPrompts(Node):
         return planned([with_prompts(own, parse_prompts(prompts)) for own in plan])
 
 
-NODES = [ReadScene, PredictObject, DrawSilhouette, CompleteBackground, AssemblePlan, PlanRemoval, EditPrompts]
+NODES = [ReadScene, PredictObject, DrawSilhouette, CompleteBackground, AssemblePlan, EditPrompts]

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from ..imcomplete_core.errors import ImCompleteError
 from ..imcomplete_core.image.inputs import paired
+from ..imcomplete_core.jobs.paint import fitting, variation_seeds
 from ..imcomplete_core.loading.models import Models
-from ..imcomplete_core.pipeline import fitting, variation_seeds
 from ..imcomplete_core.planning.missing import guess_objects
 from ..imcomplete_core.planning.planner import make_plan
 from ..imcomplete_core.planning.preview import draw_attention, draw_plan, draw_scene

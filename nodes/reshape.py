@@ -1,4 +1,4 @@
-"""Reshaping an object: one node for each stage, and one for the whole job."""
+"""Reshaping an object: one node for each stage."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,21 +8,19 @@ import torch
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..imcomplete_core.contour.edit import Edit, edit_outlines, new_outline
+from ..imcomplete_core.contour.edit import Edit
 from ..imcomplete_core.contour.filters import relative_total_variation
 from ..imcomplete_core.contour.finish import STRENGTH, plan_finish
-from ..imcomplete_core.contour.picking import TOLERANCE, pick_objects
 from ..imcomplete_core.contour.preview import draw_cues, draw_edit
 from ..imcomplete_core.contour.render import render_sites
-from ..imcomplete_core.contour.reshape import apply_edit, as_depth
+from ..imcomplete_core.contour.reshape import as_depth
 from ..imcomplete_core.contour.sites import Site, prepare_sites
-from ..imcomplete_core.image.geometry import MAP_SIDE, Box, at_most, resize
-from ..imcomplete_core.image.inputs import as_mask, paired
+from ..imcomplete_core.image.geometry import MAP_SIDE, at_most, resize
+from ..imcomplete_core.image.inputs import paired
 from ..imcomplete_core.image.pictures import rgb, to_array, to_tensor
+from ..imcomplete_core.jobs.reshape import plan_reshape
 from ..imcomplete_core.loading.models import Models
 from ..imcomplete_core.perception.depth import estimate_depth
-from ..imcomplete_core.perception.scene import read_scene
-from ..imcomplete_core.values import Scene
 from . import sockets
 from .convert import PREVIEW_SIDE, batch, each, finished, masks, pictures, progress, report, shown
 from .models import Node, chosen
@@ -38,24 +36,15 @@ def _edit_input() -> io.Input:
     return EDIT.Input("edit", tooltip="From Edit Outline.")
 
 
-def _edit_output() -> io.Output:
+def edit_output() -> io.Output:
     return EDIT.Output("edit", tooltip="Each object's old and new outline.")
 
 
-def _depth_input() -> io.Input:
+def depth_input() -> io.Input:
     return io.Image.Input("depth", optional=True, tooltip="Any depth picture of the frame. Unwired, it is estimated.")
 
 
-def _name_input() -> io.Input:
-    tooltip = "The object to pick, such as 'sofa', or several: 'dog, cat'. It must be one of COCO's 80."
-    return io.String.Input("name", default="", tooltip=tooltip)
-
-
-def _scribble_input() -> io.Input:
-    return sockets.mask_input("scribble", "A rough stroke on each object to pick, or a loop around it.", optional=True)
-
-
-def _change_inputs() -> list[io.Input]:
+def change_inputs() -> list[io.Input]:
     offset = "Moves the whole outline outward by this many pixels, or inward when negative."
     tolerance = "How many pixels the old outline may be off. Raise it if a line or a sliver of the object is left."
     return [
@@ -67,57 +56,17 @@ def _change_inputs() -> list[io.Input]:
     ]
 
 
-def _frames(image: Tensor | None) -> Sequence[np.ndarray | None]:
+def frames(image: Tensor | None) -> Sequence[np.ndarray | None]:
     return [None] if image is None else pictures(image)
 
 
-def _changes(values: dict[str, Any]) -> dict[str, list[Any]]:
+def change_masks(values: dict[str, Any]) -> dict[str, list[Any]]:
+    """The batches of new outlines, grow masks and shrink masks."""
     return {f"{key} masks": masks(values.get(key)) for key in ("new_outline", "grow", "shrink")}
 
 
-def _edit(
-    old: np.ndarray, changes: Sequence[Any], offset: int, tolerance: float, objects: Sequence[np.ndarray] = ()
-) -> Edit:
-    """The edit that one row of `_changes` makes. A new outline with nothing painted counts as none."""
-    names = ("new outline", "grow mask", "shrink mask")
-    outline, grow, shrink = (as_mask(raw, old.shape, name) for raw, name in zip(changes, names, strict=True))
-    return edit_outlines(
-        old, new_outline(old, outline if outline.any() else None, grow, shrink, offset), objects, tolerance
-    )
-
-
-def _picked(scene: Scene, name: str, scribble: Any, which: int = 0) -> list[np.ndarray]:
-    regions = pick_objects(scene, name, as_mask(scribble, scene.size, "scribble"), which)
-    return [region.on(Box.of(scene.size)) for region in regions]
-
-
-def _previews(rows: Sequence[tuple[Any, ...]]) -> Tensor:
+def previews(rows: Sequence[tuple[Any, ...]]) -> Tensor:
     return batch([draw_edit(picture, edit.of(picture), PREVIEW_SIDE) for picture, edit in rows])
-
-
-class PickObject(Node):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        which = "0 takes every match, 1 the largest alone, 2 the second largest, and so on."
-        return sockets.schema(
-            "PickObject",
-            "Pick Object",
-            "reshape",
-            "Takes an object's outline from the scene, by its name or by a rough scribble.",
-            inputs=[
-                sockets.scene_input(),
-                _name_input(),
-                io.Int.Input("which", default=0, min=0, max=99, tooltip=which),
-                _scribble_input(),
-            ],
-            outputs=[io.Mask.Output("mask", tooltip="The picked objects of each picture.")],
-        )
-
-    @classmethod
-    def execute(cls, scene: tuple[Scene, ...], name: str, which: int, scribble: Any = None) -> io.NodeOutput:
-        found = [_picked(own, name, stroke, which) for own, stroke in paired(scenes=scene, scribbles=masks(scribble))]
-        text = report([[f"Picked {len(objects)} object{'s' * (len(objects) > 1)}."] for objects in found])
-        return io.NodeOutput(batch([np.any(objects, 0) for objects in found]), ui=shown(text))
 
 
 class EditOutline(Node):
@@ -131,10 +80,10 @@ class EditOutline(Node):
             inputs=[
                 sockets.image_input(),
                 sockets.mask_input("old_outline", "The object as it is. Separate pieces are separate objects."),
-                *_change_inputs(),
+                *change_inputs(),
             ],
             outputs=[
-                _edit_output(),
+                edit_output(),
                 io.Mask.Output("inclusion", tooltip="The objects with their grown areas: the new outline."),
                 io.Mask.Output("adjusted", tooltip="The grown and the shrunk areas together."),
             ],
@@ -142,9 +91,10 @@ class EditOutline(Node):
 
     @classmethod
     def execute(cls, image: Tensor, old_outline: Any, offset: int, tolerance: int = 0, **changes: Any) -> io.NodeOutput:
-        rows = paired(pictures=pictures(image), outlines=masks(old_outline), **_changes(changes))
+        rows = paired(pictures=pictures(image), outlines=masks(old_outline), **change_masks(changes))
         edits = tuple(
-            _edit(as_mask(old, own.shape, "old outline"), rest, offset, tolerance) for own, old, *rest in each(rows)
+            plan_reshape(own, old, new, grow=grow, shrink=shrink, offset=offset, tolerance=tolerance)
+            for own, old, new, grow, shrink in each(rows)
         )
         outputs = batch([edit.inclusion() > 0 for edit in edits]), batch([edit.adjusted() for edit in edits])
         return io.NodeOutput(edits, *outputs, ui=shown(report([edit.notes for edit in edits])))
@@ -165,7 +115,7 @@ class PreviewEdit(Node):
 
     @classmethod
     def execute(cls, image: Tensor, edit: tuple[Edit, ...]) -> io.NodeOutput:
-        preview = _previews(paired(pictures=pictures(image), edits=edit))
+        preview = previews(paired(pictures=pictures(image), edits=edit))
         return io.NodeOutput(preview, ui=shown(image=preview))
 
 
@@ -223,7 +173,7 @@ class CompleteCues(Node):
                 sockets.image_input(),
                 _edit_input(),
                 io.Image.Input("structure", optional=True, tooltip=structure),
-                _depth_input(),
+                depth_input(),
                 sockets.models_input(),
             ],
             outputs=[
@@ -237,7 +187,7 @@ class CompleteCues(Node):
     def execute(
         cls, image: Tensor, edit: tuple[Edit, ...], models: Models | None = None, **given: Any
     ) -> io.NodeOutput:
-        depths, structures = _frames(given.get("depth")), _frames(given.get("structure"))
+        depths, structures = frames(given.get("depth")), frames(given.get("structure"))
         rows = paired(pictures=pictures(image), edits=edit, depths=depths, structures=structures)
         cues = tuple(
             (picture, own, prepare_sites(picture, own.of(picture), chosen(models), as_depth(depth), structure))
@@ -289,56 +239,7 @@ class PlanFinish(Node):
         return planned([plan_finish(picture, own.of(picture), chosen(models), object) for picture, own in each(rows)])
 
 
-class Reshape(Node):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        old = "The object as it is. Unwired, it is picked by name or scribble."
-        return sockets.schema(
-            "Reshape",
-            "Reshape Object",
-            "",
-            "Grows an object with its own material, and shows what was behind it where it shrinks.",
-            inputs=[
-                sockets.image_input(),
-                sockets.mask_input("old_outline", old, optional=True),
-                _name_input(),
-                _scribble_input(),
-                *_change_inputs(),
-                _depth_input(),
-                sockets.models_input(),
-            ],
-            outputs=[
-                *sockets.result_outputs(),
-                io.Image.Output("preview", tooltip="The grown area in blue and the shrunk area in orange."),
-                _edit_output(),
-            ],
-        )
-
-    @classmethod
-    def execute(
-        cls, image: Tensor, name: str, offset: int, models: Models | None = None, **given: Any
-    ) -> io.NodeOutput:
-        outlines, scribbles = masks(given.get("old_outline")), masks(given.get("scribble"))
-        depths = _frames(given.get("depth"))
-        rows = paired(
-            pictures=pictures(image), outlines=outlines, scribbles=scribbles, depths=depths, **_changes(given)
-        )
-        results, edits = [], []
-        for index, (picture, outline, scribble, depth, *changes) in enumerate(rows):
-            old, objects = as_mask(outline, picture.shape, "old outline"), []
-            if not old.any() and (name.strip() or scribble is not None):
-                objects = _picked(read_scene(picture, (), chosen(models)), name, scribble)
-                old = np.any(objects, 0)
-            tolerance = given.get("tolerance") or (TOLERANCE * max(old.shape) if objects else 0)
-            edits.append(_edit(old, changes, offset, tolerance, objects))
-            results.append(apply_edit(picture, edits[-1], chosen(models), depth, progress(index, len(rows))))
-        previews = _previews([(row[0], edit) for row, edit in zip(rows, edits, strict=True)])
-        return finished(results, previews, tuple(edits))
-
-
 NODES = [
-    Reshape,
-    PickObject,
     EditOutline,
     PreviewEdit,
     StructureImage,

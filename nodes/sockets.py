@@ -43,9 +43,11 @@ def models_input() -> io.Input:
     return MODELS.Input("models", optional=True, tooltip="From Load Models. Leave it unwired for the default models.")
 
 
-def seed_input(tooltip: str, name: str = "seed") -> io.Input:
+def seed_input(tooltip: str, optional: bool = False) -> io.Input:
     fixed = io.ControlAfterGenerate.fixed
-    return io.Int.Input(name, default=0, min=0, max=2**64 - 1, control_after_generate=fixed, tooltip=tooltip)
+    return io.Int.Input(
+        "seed", default=0, min=0, max=2**64 - 1, control_after_generate=fixed, tooltip=tooltip, optional=optional
+    )
 
 
 def plan_output() -> io.Output:

@@ -18,7 +18,7 @@ def comfy_backend(pack, parts):
     import comfy.utils
 
     comfy.utils.set_progress_bar_enabled(False)
-    inpainter = partial(pack("nodes.comfy_inpainter").ComfyInpainter, *parts)
+    inpainter = partial(pack("nodes.diffusion.inpainter").ComfyInpainter, *parts)
     return Backend(parts[0].model.diffusion_model, inpainter, partial(stock.paper_scheme, *parts))
 
 

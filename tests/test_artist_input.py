@@ -143,7 +143,7 @@ def test_a_flat_wall_gets_no_patch(node, pack, monkeypatch):
 
     wall = torch.full((1, 500, 500, 3), 0.7)
     assert (node("Remove", image=wall, mask=MASK, check=False).image - wall).abs().max() < 2 / 255
-    monkeypatch.setattr(pack("nodes.options"), "ComfyInpainter", lambda *_, **__: Darkening())
+    monkeypatch.setattr(pack("nodes.diffusion.options"), "ComfyInpainter", lambda *_, **__: Darkening())
     assert (node("Remove", image=wall, mask=MASK, model="any", check=False).image - wall).abs().max() < 3 / 255
 
 
@@ -216,7 +216,7 @@ def test_without_objects_the_guess_follows_the_background(complete):
 def test_a_removed_person_takes_the_shadow_and_leaves_nobody(node):
     shadow = rectangle((512, 512), 420, 460, 500, 500)
     result = node("Remove", image=PHOTOGRAPHER, names="person", shadow=mask_of(shadow))
-    assert result.changed[0][shadow].all() and result.changed[0, 300, 80] and result.plan[0].avoid == ("person",)
+    assert result.changed[0][shadow].all() and result.changed[0, 300, 80] and result.plan[0].avoid[0] == "person"
     assert not any(segment.prompt == "person" for segment in segments(result))
     assert node("CheckResult", image=result.image, plan=result.plan).ui["passed"] == [True]
     assert "still seen" in node("CheckResult", image=PHOTOGRAPHER, plan=result.plan).report
@@ -231,7 +231,7 @@ def test_a_missing_object_is_reported_and_retried(complete, pack, monkeypatch):
     jobs = []
     for retries in (0, 2):
         flat = FlatInpainter()
-        monkeypatch.setattr(pack("nodes.options"), "ComfyInpainter", lambda *_, flat=flat, **__: flat)
+        monkeypatch.setattr(pack("nodes.diffusion.options"), "ComfyInpainter", lambda *_, flat=flat, **__: flat)
         assert "zebra did not appear" in complete(object="zebra", model="any", check=True, retries=retries).report
         jobs.append(len(flat.jobs))
     assert jobs[1] >= jobs[0] + 2

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from plans import rectangle
 
-from imcomplete_core.image.canvas import Canvas, remove_drift
+from imcomplete_core.image.canvas import Canvas, Layer, remove_drift
 from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.regions import Region
 
@@ -23,7 +23,7 @@ def test_other_content_on_the_ring_is_not_taken_for_drift():
 
 def test_a_region_is_replaced_and_fades_over_its_band():
     canvas = Canvas(np.zeros((*SIZE, 3), np.float32))
-    canvas.put(Box(50, 0, 350, 300), np.ones((32, 32, 3), np.float32), Region.of(HOLE), band=3)
+    canvas.put(Layer(Box(50, 0, 350, 300), np.ones((32, 32, 3), np.float32), Region.of(HOLE), band=3))
     assert np.allclose(canvas.picture[HOLE], 1, atol=1e-6)
     assert canvas.picture[150, 95:101, 0].tolist() == pytest.approx([0, 0, 0.25, 0.5, 0.75, 1], abs=1e-6)
     assert np.array_equal(canvas.changed, canvas.picture[..., 0] > 0)

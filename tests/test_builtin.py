@@ -10,12 +10,17 @@ from imcomplete_core.evaluation.appearance import Judge, telea, texture
 from imcomplete_core.image.canvas import band_width
 from imcomplete_core.image.inputs import find_holes
 from imcomplete_core.image.masks import grow
+from imcomplete_core.jobs.remove import plan_removal
 from imcomplete_core.painting.check import check_result
+from imcomplete_core.painting.fill.builtin import GENERATORS, BuiltinFiller
 from imcomplete_core.painting.fill.colours import in_photo_colours
 from imcomplete_core.painting.fill.lines import continue_lines
-from imcomplete_core.painting.fill.paint import GENERATORS, paint_builtin
-from imcomplete_core.removal import plan_removal, select_removal
+from imcomplete_core.painting.fill.paint import paint_filled
 from imcomplete_core.samples import read_sample
+
+
+def paint_builtin(photo, plan, models, seed=0, generator="oasis", detail=True):
+    return paint_filled(photo, plan, BuiltinFiller(models, generator), seed, detail=detail)
 
 
 def background(mask):
@@ -88,7 +93,7 @@ def test_a_draft_keeps_its_light_and_shade_but_not_colours_that_the_photo_lacks(
 def test_real_grass_is_sharp_and_closer_to_the_truth_than_telea(models):
     photo = read_sample("photographer")[0]
     hole = rectangle(photo.shape[:2], 410, 270, 495, 440)
-    ours = paint_builtin(photo, plan_removal(photo, find_holes(hole), models), models).picture
+    ours = paint_builtin(photo, plan_removal(photo, hole, models=models), models).picture
     judge = Judge(models)
     assert judge.distance(photo, photo, hole) == 0 and texture(photo, photo, hole) == 1
     assert judge.distance(ours, photo, hole) < 0.85 * judge.distance(telea(photo, hole), photo, hole)
@@ -97,8 +102,7 @@ def test_real_grass_is_sharp_and_closer_to_the_truth_than_telea(models):
 
 def test_a_person_removed_by_name_is_gone(models):
     photo = read_sample("photographer")[0]
-    holes = find_holes(select_removal(photo, models, names="person").mask)
-    plan = plan_removal(photo, holes, models)
+    plan = plan_removal(photo, names="person", models=models)
     assert "person" in plan.avoid and not any(s.new or s.prompt == "person" for s in plan.holes[0].segments)
     assert not check_result(photo, plan, models)[0].passed
     assert check_result(paint_builtin(photo, plan, models).picture, plan, models)[0].passed

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from plans import GRASS, HORSE, PERSON, hole_of, plan_of, rectangle
 
-from imcomplete_core.image.canvas import Canvas
+from imcomplete_core.image.canvas import Canvas, Layer
 from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.masks import components
 from imcomplete_core.painting import check
+from imcomplete_core.perception import inspection
 from imcomplete_core.perception.detector import Detection
 from imcomplete_core.values import Result
 
@@ -23,7 +24,7 @@ def red_horses(monkeypatch):
         red = photo[..., 0]
         return [Detection(HORSE, float(red[part.box.slices].max()), part.box) for part in components(red >= threshold)]
 
-    monkeypatch.setattr(check, "detect", detect)
+    monkeypatch.setattr(inspection, "detect", detect)
 
 
 def two_horses(prompt="horse"):
@@ -35,26 +36,30 @@ def painter(*reds):
     """Paints each hole's last segment with the next level of red, and records its calls."""
     levels, calls = iter(reds), []
 
-    def paint(picture, plan, seed):
-        calls.append((plan, seed))
+    def paint(picture, plan, seeds):
+        calls.append((plan, *seeds))
         canvas = Canvas(picture)
         for hole in plan.holes:
-            canvas.put(Box.of(SIZE), np.full((1, 1, 3), next(levels), np.float32), hole.segments[-1].region, 0)
-        return Result(canvas.picture, canvas.changed)
+            canvas.put(Layer(Box.of(SIZE), np.full((1, 1, 3), next(levels), np.float32), hole.segments[-1].region))
+        return [Result(canvas.picture, canvas.changed)]
 
     return paint, calls
 
 
+def paint_checked(plan, paint, models, seed=0, retries=0):
+    return check.checked(paint(BLACK, plan, [seed])[0], plan, paint, models, seed, retries)
+
+
 def test_a_missing_object_is_reported_and_not_retried_unless_allowed():
     paint, calls = painter(0.9, 0.2)
-    result, verdicts = check.paint_checked(BLACK, two_horses(), paint, None)
+    result, verdicts = paint_checked(two_horses(), paint, None)
     assert [verdict.passed for verdict in verdicts] == [True, False] and len(calls) == 1
     assert result.notes == ("Hole 2: the horse did not appear clearly (detector score 0.20).",)
 
 
 def test_only_the_failed_object_is_repainted_until_it_passes():
     paint, calls = painter(1.0, 0.2, 0.4, 0.8)
-    result, verdicts = check.paint_checked(BLACK, two_horses(), paint, None, 2**64 - 1, retries=5)
+    result, verdicts = paint_checked(two_horses(), paint, None, 2**64 - 1, retries=5)
     assert all(verdict.passed for verdict in verdicts) and not result.notes
     assert len({seed for _, seed in calls}) == len(calls) == 3
     repainted = calls[1][0].hidden()
@@ -64,7 +69,7 @@ def test_only_the_failed_object_is_repainted_until_it_passes():
 
 def test_each_hole_keeps_its_best_attempt():
     paint, _ = painter(0.4, 0.2, 0.2, 0.6, 0.1, 0.4)
-    result, verdicts = check.paint_checked(BLACK, two_horses(), paint, None, retries=2)
+    result, verdicts = paint_checked(two_horses(), paint, None, retries=2)
     assert [verdict.score for verdict in verdicts] == pytest.approx([0.4, 0.6])
     assert [int(result.picture[horse].mean()) for horse in HORSES] == [102, 153]
     assert np.array_equal(result.changed, HORSES[0] | HORSES[1])
@@ -72,8 +77,8 @@ def test_each_hole_keeps_its_best_attempt():
 
 def test_a_removed_object_that_comes_back_is_painted_out():
     plan = plan_of(SIZE, hole_of((GRASS, "grass", HOLES[0]), new=False), avoid=("horse",))
-    assert "the horse is still seen" in check.paint_checked(BLACK, plan, painter(0.9)[0], None)[0].notes[0]
-    result, verdicts = check.paint_checked(BLACK, plan, painter(0.9, 0.0)[0], None, retries=3)
+    assert "the horse is still seen" in paint_checked(plan, painter(0.9)[0], None)[0].notes[0]
+    result, verdicts = paint_checked(plan, painter(0.9, 0.0)[0], None, retries=3)
     assert verdicts[0].passed and not result.picture.any()
 
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageCms
 from standins import write_diffusers_folder
 
 from imcomplete_core import Models
-from imcomplete_core.cli import jobs
+from imcomplete_core.cli import session
 from imcomplete_core.cli.main import main
 from imcomplete_core.image.files import write_photo
 from imcomplete_core.image.masks import grow
@@ -29,7 +29,7 @@ def imcomplete(tmp_path, monkeypatch, models):
     def loaded(choice, device, folders):
         return Models(choice, device, folders) if choice != models.choice or folders else models
 
-    monkeypatch.setattr(jobs, "Models", loaded)
+    monkeypatch.setattr(session, "Models", loaded)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)
     monkeypatch.chdir(tmp_path)
     write_photo(tmp_path / "lake.png", LAKE)

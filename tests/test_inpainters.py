@@ -11,7 +11,7 @@ from plans import HORSE, meadow, rectangle
 
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.painting.diffusion.diffusers_inpainter import DiffusersInpainter, load_inpainter
-from imcomplete_core.painting.diffusion.inpainter import CFG, Job, Prompts, Wording
+from imcomplete_core.painting.diffusion.inpainter import CFG, PassInput, Prompts, Wording
 from imcomplete_core.painting.diffusion.paint import paint_diffusion, paint_variations
 from imcomplete_core.painting.prompts import Style
 from imcomplete_core.vocabulary.classes import PALETTE
@@ -31,7 +31,7 @@ def _no_gradients():
 
 @pytest.fixture
 def comfy(pack):
-    return pack("nodes.comfy_inpainter")
+    return pack("nodes.diffusion.inpainter")
 
 
 @pytest.fixture(params=["comfyui", "diffusers"])
@@ -59,7 +59,9 @@ def job_of(prompts, seeds=(7,), strength=1.0):
     size = (64, 96)
     picture = np.random.default_rng(0).random((1, *size, 3), np.float32)
     owner = rectangle(size, 0, 27, 96, 64).astype(np.int16)
-    return Job(picture, rectangle(size, 21, 10, 70, 50), prompts, owner, np.zeros(size, np.uint8), seeds, strength)
+    return PassInput(
+        picture, rectangle(size, 21, 10, 70, 50), prompts, owner, np.zeros(size, np.uint8), seeds, strength
+    )
 
 
 def painted(inpainter, job, progress=lambda *_: None):

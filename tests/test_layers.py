@@ -11,10 +11,11 @@ LAYERS = [
     "networks",
     "loading",
     "perception",
+    "selection",
     "planning",
     "painting",
-    "removal contour",
-    "pipeline",
+    "contour",
+    "jobs",
     "training",
     "evaluation",
     "cli __main__ __init__",
@@ -39,7 +40,7 @@ def imports(path):
 
 
 def level(parts):
-    return LEVEL["pipeline" if parts[0] == "nodes" else parts[1].removesuffix(".py")]
+    return LEVEL["jobs" if parts[0] == "nodes" else parts[1].removesuffix(".py")]
 
 
 @pytest.mark.parametrize("path", SOURCES, ids=str)
@@ -53,4 +54,4 @@ def test_imports_run_one_way(path):
         else:
             assert parts[0] != "imcomplete_core", "a cloned pack can only import itself relatively"
             assert in_nodes or parts[0] not in HOST, f"only nodes/ may import {name}"
-            assert not (on_load and parts[0] in HEAVY and level(path.parts) <= LEVEL["pipeline"]), f"{name} is slow"
+            assert not (on_load and parts[0] in HEAVY and level(path.parts) <= LEVEL["jobs"]), f"{name} is slow"

@@ -4,12 +4,12 @@ import pytest
 from plans import rectangle
 
 from imcomplete_core.evaluation.appearance import texture
-from imcomplete_core.image.canvas import Canvas, band_width
-from imcomplete_core.image.geometry import Box, resize
+from imcomplete_core.image.canvas import band_width
+from imcomplete_core.image.geometry import resize
 from imcomplete_core.image.masks import grow
 from imcomplete_core.image.pictures import rgb
 from imcomplete_core.image.regions import Region
-from imcomplete_core.painting.fill.patches import copy_patches
+from imcomplete_core.painting.fill.patches import Guide, patched
 
 
 def field(size=(600, 800), seed=0):
@@ -22,9 +22,7 @@ def field(size=(600, 800), seed=0):
 
 
 def fill(picture, hole, guide, **options):
-    canvas = Canvas(picture)
-    copy_patches(canvas, Box.of(hole.shape), Region.of(hole), guide, **options)
-    return canvas
+    return patched(picture, Region.of(hole), Guide(guide, **options), band_width(hole.shape))
 
 
 def test_each_region_gets_its_own_texture_and_the_horizon_stays_straight():
@@ -57,8 +55,8 @@ def test_any_size_and_type_changes_only_the_band_and_never_reads_what_is_hidden(
     hole = rectangle(size, left, top, left + 1 + width // 3, top + 1 + height // 3)
     other = rectangle(size, 0, 0, width // 5, height) & ~grow(hole, band_width(size) + 1)
     guide = random.random((17, 23, 3), np.float32)
-    first = fill(picture, hole, guide, hidden=other)
-    second = fill(np.where((hole | other)[..., None], 0, picture).astype(picture.dtype), hole, guide, hidden=other)
+    first = fill(picture, hole, guide, unread=other)
+    second = fill(np.where((hole | other)[..., None], 0, picture).astype(picture.dtype), hole, guide, unread=other)
     assert first.changed[hole].all() and not (first.changed & ~grow(hole, band_width(size) + 1)).any()
     assert np.array_equal(first.picture[~first.changed], picture[~first.changed])
     colours = 3 if picture.shape[2] >= 3 else 1
@@ -80,5 +78,5 @@ def test_suggested_sources_decide_between_textures_that_the_guide_cannot_tell_ap
     photo = (np.where(columns < 224, rows, columns) % 2 * 60 + 100).astype(np.uint8)[..., None]
     hole = rectangle((448, 448), 174, 150, 274, 300)
     start = np.indices((56, 56)).transpose(1, 2, 0) + np.array([0, (-16, 16)[axis]])
-    inside = fill(photo, hole, rgb(photo, (56, 56)), start=start).picture[160:290, 184:264, 0].astype(int)
+    inside = fill(photo, hole, rgb(photo, (56, 56)), sources=start).picture[160:290, 184:264, 0].astype(int)
     assert np.abs(np.diff(inside, axis=axis)).mean() > 4 * np.abs(np.diff(inside, axis=1 - axis)).mean()

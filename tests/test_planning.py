@@ -12,13 +12,14 @@ from imcomplete_core.perception.scene import read_scene
 from imcomplete_core.planning.assemble import assemble_plan, with_prompts
 from imcomplete_core.planning.background import complete_background
 from imcomplete_core.planning.missing import guess_objects
-from imcomplete_core.planning.naming import known_class, nearest_class
+from imcomplete_core.planning.naming import nearest_class
 from imcomplete_core.planning.planner import make_plan
 from imcomplete_core.planning.preview import draw_attention, draw_plan, draw_scene
 from imcomplete_core.planning.silhouette import draw_silhouette
 from imcomplete_core.samples import read_sample
 from imcomplete_core.values import Guess, Instance, Scene
 from imcomplete_core.vocabulary.classes import BY_ID, BY_NAME, LAST_THING, THING_IDS, UNKNOWN
+from imcomplete_core.vocabulary.names import known_class
 
 SKY, GRASS, FRAME = 187, 193, (240, 320)
 

@@ -97,7 +97,7 @@ def right_shares(picture, plan):
 def inpainter(request):
     if request.param == "diffusers":
         return DiffusersInpainter(toy.pipeline(), 10)
-    return request.getfixturevalue("pack")("nodes.comfy_inpainter").ComfyInpainter(*toy.checkpoint(), 10)
+    return request.getfixturevalue("pack")("nodes.diffusion.inpainter").ComfyInpainter(*toy.checkpoint(), 10)
 
 
 @torch.no_grad()

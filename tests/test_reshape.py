@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 from imcomplete_core.contour import finish
 from imcomplete_core.contour.edit import edit_outlines, new_outline
-from imcomplete_core.contour.picking import pick_objects
 from imcomplete_core.contour.preview import GROWN, SHRUNK, draw_edit
 from imcomplete_core.contour.sites import grouped_changes
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.masks import distance_to, grow
 from imcomplete_core.image.regions import union
-from imcomplete_core.pipeline import reshape
+from imcomplete_core.jobs.reshape import reshape
+from imcomplete_core.selection.objects import select_objects
 from imcomplete_core.values import Instance, Scene
 from imcomplete_core.vocabulary.classes import BY_NAME
 
@@ -187,17 +187,16 @@ def room():
 
 def test_picking_by_name_stroke_and_loop(room):
     def boxes(*arguments, **options):
-        return [region.box for region in pick_objects(room, *arguments, **options)]
+        return [each.box for each in select_objects(room, *arguments, **options).objects]
 
     sofa, cat, small = (instance.box for instance in room.instances)
     on_cat = rectangle(room.size, 32, 46, 47, 49)
     assert boxes("sofa") == [sofa, small]
     assert boxes("sofa", which=2) == [small]
-    assert boxes(scribble=on_cat) == [cat]
+    assert boxes(marks=on_cat) == [cat]
     assert boxes("sofa", on_cat) == [sofa]
-    assert boxes(scribble=rectangle(room.size, 71, 45, 99, 85) & ~rectangle(room.size, 73, 47, 97, 83)) == [small]
-    with pytest.raises(ImCompleteError, match=r"Cannot find 'horse'.*cat"):
-        boxes("horse")
+    assert boxes(marks=rectangle(room.size, 71, 45, 99, 85) & ~rectangle(room.size, 73, 47, 97, 83)) == [small]
+    assert select_objects(room, "horse").report.notes == ("Found no horse.",)
     with pytest.raises(ImCompleteError, match="Name the object"):
         boxes()
 

@@ -41,7 +41,7 @@ def test_one_picture_goes_with_each_outline_and_an_unpainted_one_changes_nothing
     image = tensor(TEXTURED)
     result = node("Reshape", image=image, old_outline=tensor(OLD), new_outline=tensor(NEW, NEW & False))
     assert result.changed[0].any() and torch.equal(result.image[1], image[0])
-    assert result.report.startswith("1: The two outlines are equal")
+    assert result.report.startswith("1: The new outline is empty")
 
 
 def test_an_offset_moves_the_whole_outline(node):

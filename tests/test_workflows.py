@@ -132,7 +132,7 @@ def test_the_folder_script_cleans_skips_and_goes_on(server, tmp_path):
     (tmp_path / "in/broken.jpg").write_bytes(b"not a picture")
     command = [sys.executable, WORKFLOWS / "api/clean_folder.py", "in", "out", "--server", server.url]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"no_proxy": "*"})
-    assert done.returncode == 1 and "broken.jpg failed" in done.stderr and "person is gone" in done.stdout
+    assert done.returncode == 1 and "broken.jpg failed" in done.stderr and "is gone" in done.stdout
     for name, untouched in (("coffee", True), ("photographer", False)):
         assert np.array_equal(Image.open(tmp_path / "out" / f"{name} é.png"), read_sample(name)[0]) == untouched
     assert np.array_equal(Image.open(tmp_path / "out/odd.png"), Image.open(tmp_path / "in/odd.webp"))

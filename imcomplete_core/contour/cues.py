@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from ..networks.contour import Cues
+from ..networks.pyramid import push_pull
 from ..networks.structure import StructureNetwork
-from .filters import diffuse, relative_total_variation, spread
+from .filters import diffuse, relative_total_variation
 
 
 def visible_cues(photo: Tensor, adjusted: Tensor, inclusion: Tensor, depth: Tensor) -> Cues:
@@ -18,7 +19,7 @@ def visible_cues(photo: Tensor, adjusted: Tensor, inclusion: Tensor, depth: Tens
 def reconstruct_background(cues: Cues, network: StructureNetwork) -> Tensor:
     """Structure and depth [B,4,H,W] as they would be with every edited object cut out whole."""
     cut = cues.adjusted | (cues.inclusion > 0)
-    return network(cues.photo * ~cut, spread(cues.planes, ~cut), cut)
+    return network(cues.photo * ~cut, push_pull(cues.planes, ~cut), cut)
 
 
 def complete_cues(cues: Cues, network: StructureNetwork, objects: int = 1, rounds: int | None = None) -> Cues:

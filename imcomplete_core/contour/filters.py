@@ -6,7 +6,8 @@ record them in a CUDA graph.
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
+
+from ..networks.pyramid import push_pull
 
 KERNEL = 15
 SIGMA = 4.0
@@ -29,20 +30,6 @@ def gaussian_blur(planes: Tensor, sigma: float = SIGMA) -> Tensor:
         return band(planes.shape[2]) @ planes.float().contiguous() @ band(planes.shape[3])
 
 
-def spread(values: Tensor, known: Tensor) -> Tensor:
-    """`values` [B,C,H,W] continued smoothly outside `known` [B,1,H,W], from ever smaller copies of themselves."""
-    levels = [torch.cat([values * known, known.float()], 1)]
-    while max(levels[-1].shape[2:]) > 1:
-        levels.append(F.adaptive_avg_pool2d(levels[-1], (-(-levels[-1].shape[2] // 2), -(-levels[-1].shape[3] // 2))))
-    filled = torch.zeros_like(levels[-1][:, :-1])
-    for level in reversed(levels):
-        mean = level[:, :-1] / level[:, -1:].clamp_min(1e-9)
-        coarse = F.interpolate(filled, level.shape[2:], mode="bilinear")
-        sure = (level[:, -1:] > 0).float() if level is levels[-1] else (level[:, -1:] * 4).clamp_max(1)
-        filled = torch.lerp(coarse, mean, sure)
-    return filled
-
-
 def diffuse(values: Tensor, known: Tensor, area: Tensor, rounds: int | None = None) -> Tensor:
     """`values` [B,C,H,W] with `area` filled from `known` alone; both masks are boolean [B,1,H,W].
 
@@ -50,7 +37,7 @@ def diffuse(values: Tensor, known: Tensor, area: Tensor, rounds: int | None = No
     so advances KERNEL // 2 pixels. A picture's rounds end once they reach nothing new. Parts of `area` that they
     never reach, being islands or beyond `rounds`, take the smooth continuation of `known`.
     """
-    state, reached = torch.where(area, spread(values, known), values), known
+    state, reached = torch.where(area, push_pull(values, known), values), known
     for _ in range(sum(values.shape[2:]) if rounds is None else rounds):
         blurred = gaussian_blur(torch.cat([state * reached, reached.float()], 1))
         touched = area & (blurred[:, -1:] > 0)

@@ -12,7 +12,8 @@ from ..painting.diffusion.inpainter import Inpainter
 from ..painting.diffusion.paint import paint_diffusion
 from ..painting.prompts import Style
 from ..perception.scene import read_scene
-from ..values import HolePlan, Plan, Progress, Result, Scene, Segment
+from ..planning.summary import described
+from ..values import HolePlan, Plan, Progress, Report, Result, Scene, Segment
 from ..vocabulary.classes import BY_ID, LAST_THING, UNKNOWN
 from .edit import Edit
 from .sites import grouped_changes
@@ -44,7 +45,8 @@ def plan_finish(picture: np.ndarray, edit: Edit, models: Models, words: str = ""
     for label in np.unique(edit.before[(edit.before > 0) & (edit.after == 0)]):
         names.append(words.strip() or _words(_category(scene, Region.of(edit.before == label, edit.box)), ""))
     holes.sort(key=lambda hole: -hole.region.area)
-    return Plan(edit.size, np.where(shrunk, behind.layout, scene.labels), tuple(holes), tuple(filter(None, names)))
+    layout = np.where(shrunk, behind.layout, scene.labels)
+    return described(Plan(edit.size, layout, tuple(holes), tuple(filter(None, names)), Report(skipped=edit.notes)))
 
 
 def finish_with_diffusion(
@@ -64,7 +66,7 @@ def finish_with_diffusion(
     style = replace(style, strength=min(style.strength, STRENGTH))
     plan = plan_finish(picture, edit, models)
     finished = paint_diffusion(result.picture, plan, inpainter, style, seed, start=result.picture, progress=progress)
-    return replace(finished, changed=finished.changed | result.changed, notes=result.notes + finished.notes)
+    return replace(finished, changed=finished.changed | result.changed, report=result.report + finished.report)
 
 
 def _category(scene: Scene, region: Region) -> int:

@@ -1,19 +1,22 @@
 """From a site's cues to pixels: the network paints the small crop, and each label is brought to full resolution."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 import torch
 
-from ..image.canvas import Canvas
+from ..image.canvas import Canvas, Layer
 from ..image.geometry import Box, resize, resize_mask
 from ..image.masks import distance_to, grow, nearest_fill
-from ..image.pictures import paste, to_array
+from ..image.pictures import to_array
 from ..image.regions import Region
 from ..loading.models import Models
 from ..networks.contour import CELL, ContourNetwork, Cues
 from ..painting.fill.colours import blur_over
-from ..painting.fill.patches import copy_patches
-from ..values import Progress, Result
+from ..painting.fill.patches import Guide, patched
+from ..painting.loop import Step, paint_steps
+from ..values import Progress, Report, Result
 from .colours import with_contrast, within_colours
 from .edit import Edit
 from .fringe import REACH, Change
@@ -31,26 +34,34 @@ def render_sites(
     picture: np.ndarray, edit: Edit, sites: tuple[Site, ...], models: Models, progress: Progress | None = None
 ) -> Result:
     """The picture with every site painted."""
-    canvas = Canvas(picture)
-    unread = unread_area((site.changes for site in sites), edit.size)
-    for index, site in enumerate(sites):
-        if progress:
-            progress(index, len(sites))
-        painted, start = _paint(site.cues, models)
-        near_size = float(np.interp(site.view.width / painted.shape[1], _TRUSTED_ZOOM, (1, 0)))
-        if near_size and max(site.changes):
-            # Averaged with its answer in a mirror, a grown area loses the network's grid pattern.
-            mirrored, _ = _paint(Cues(*(part.flip(3) for part in site.cues)), models)
-            painted += (mirrored[:, ::-1] - painted) * (site.inclusion > 0)[..., None] * (near_size / 2)
-        for label, change in site.changes.items():
-            # An object's shading matters most, and the background's texture.
-            trust = near_size if label else 0
-            guide = _layer(painted, site, label, 1 - trust)
-            region, weight = _blend_weight(edit, label, change, site.view)
-            patched = _detailed(picture, edit, site, label, region, guide, start, unread)
-            paste(canvas.picture, region.box, _guided(patched, guide, region, site.view, unread, trust), weight)
-            canvas.changed[region.box.slices] |= region.mask
-    return Result(canvas.picture, canvas.changed, edit.notes)
+    canvas, unread = Canvas(picture), unread_area((site.changes for site in sites), edit.size)
+
+    def step(site: Site) -> Step:
+        return Step(lambda *_: [_site_layers(picture, edit, site, unread, models)])
+
+    paint_steps([canvas], [step(site) for site in sites], progress)
+    return Result(canvas.picture, canvas.changed, Report(skipped=edit.notes))
+
+
+def _site_layers(picture: np.ndarray, edit: Edit, site: Site, unread: np.ndarray, models: Models) -> Iterator[Layer]:
+    """One layer for each label that the site changes."""
+    painted, start = _paint(site.cues, models)
+    near_size = float(np.interp(site.view.width / painted.shape[1], _TRUSTED_ZOOM, (1, 0)))
+    if near_size and max(site.changes):
+        # Averaged with its answer in a mirror, a grown area loses the network's grid pattern.
+        mirrored, _ = _paint(Cues(*(part.flip(3) for part in site.cues)), models)
+        painted += (mirrored[:, ::-1] - painted) * (site.inclusion > 0)[..., None] * (near_size / 2)
+    view = site.view
+    for label, change in site.changes.items():
+        # An object's shading matters most, and the background's texture.
+        trust = near_size if label else 0
+        colours = _own_colours(painted, site, label, 1 - trust)
+        region, weight = _blend_weight(edit, label, change, view)
+        usable = resize_mask(sources(site.inclusion, site.adjusted, label), view.size)
+        guide = Guide(colours, unread=~usable | unread[view.slices] | (edit.inclusion(view) != label), sources=start)
+        local = Region(region.box.within(view), region.mask)
+        sharp = patched(picture[view.slices], local, guide).crop(local.box)
+        yield Layer(region.box, _guided(sharp, colours, region, view, unread, trust), region, weight=weight)
 
 
 def _paint(cues: Cues, models: Models) -> tuple[np.ndarray, np.ndarray]:
@@ -61,21 +72,21 @@ def _paint(cues: Cues, models: Models) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _guided(
-    patched: np.ndarray, guide: np.ndarray, region: Region, view: Box, unread: np.ndarray, trust: float
+    sharp: np.ndarray, guide: np.ndarray, region: Region, view: Box, unread: np.ndarray, trust: float
 ) -> np.ndarray:
-    """`patched`, moved by `trust` towards the guide in all that is not finer than the guide's pixels."""
+    """`sharp`, moved by `trust` towards the guide in all that is not finer than the guide's pixels."""
     zoom = view.width / guide.shape[1]
     if not trust:
-        return patched
+        return sharp
     place = region.box.within(view).slices
     enlarged = resize(guide, view.size, cv2.INTER_CUBIC)[place]
-    detail = patched - enlarged
+    detail = sharp - enlarged
     detail -= blur_over(detail, region.mask, zoom)
     detail *= np.minimum(distance_to(~unread[view.slices])[place] / (_SEAM * zoom), 1)[..., None]
-    return patched + trust * (enlarged + detail - patched)
+    return sharp + trust * (enlarged + detail - sharp)
 
 
-def _layer(painted: np.ndarray, site: Site, label: int, contrast: float) -> np.ndarray:
+def _own_colours(painted: np.ndarray, site: Site, label: int, contrast: float) -> np.ndarray:
     """One label's part of the painted crop, continued past its edge, in colours that the label shows."""
     own, adjusted = site.inclusion == label, site.adjusted
     layer, known = nearest_fill(painted, own), sources(site.inclusion, adjusted, label)
@@ -102,22 +113,3 @@ def _blend_weight(edit: Edit, label: int, change: Change, view: Box) -> tuple[Re
     weight = np.where(own | edit.adjusted(near), weight, beyond)
     region = Region.of(weight > 0, near)
     return region, weight[region.box.within(near).slices]
-
-
-def _detailed(
-    picture: np.ndarray,
-    edit: Edit,
-    site: Site,
-    label: int,
-    region: Region,
-    guide: np.ndarray,
-    start: np.ndarray,
-    unread: np.ndarray,
-) -> np.ndarray:
-    """Float RGB over `region`'s box: the guide, with the detail of the label's own known pixels."""
-    view = site.view
-    usable = resize_mask(sources(site.inclusion, site.adjusted, label), view.size)
-    hidden = ~usable | unread[view.slices] | (edit.inclusion(view) != label)
-    scratch, local = Canvas(picture[view.slices]), Region(region.box.within(view), region.mask)
-    copy_patches(scratch, Box.of(view.size), local, guide, hidden=hidden, start=start, band=0)
-    return scratch.crop(local.box)

@@ -8,6 +8,7 @@ from ..image.geometry import MAP_SIDE, at_most
 from ..image.inputs import as_picture
 from ..image.pictures import rgb
 from ..loading.models import Models
+from ..painting.loop import share_of
 from ..perception.depth import stretched
 from ..values import Progress, Result
 from .edit import Edit
@@ -22,12 +23,8 @@ def apply_edit(
 
     `depth` is a picture of the frame at any size, in which white is far. It replaces the estimated depth.
     """
-
-    def half(which: int) -> Progress | None:
-        return (lambda done, total: progress(which * total + done, 2 * total)) if progress else None
-
-    sites = prepare_sites(picture, edit, models, as_depth(depth), progress=half(0))
-    return render_sites(picture, edit, sites, models, half(1))
+    sites = prepare_sites(picture, edit, models, as_depth(depth), progress=share_of(progress, 0, 2))
+    return render_sites(picture, edit, sites, models, share_of(progress, 1, 2))
 
 
 def as_depth(values: Any) -> np.ndarray | None:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize, resize_labels, resize_mask, window
-from ..image.masks import components, distance_to, grow, nearest_fill
+from ..image.masks import components, grow, nearest_fill, thickness
 from ..image.pictures import rgb, to_tensor
 from ..image.regions import Region, joined, union
 from ..loading.models import Models
@@ -24,7 +24,7 @@ _MOST_SITES = 4
 _CONTEXT = 1.9
 _SMALLEST_VIEW = 96
 _SIDES = (160, 288)  # The least and the most that a crop's longer side is reduced to.
-_THICKNESS = 26  # Within those, the adjusted area is made this many pixels from its edge to its middle.
+_RADIUS = 26  # Within those, the adjusted area is made this many pixels from its edge to its middle.
 _SOURCE_SHARE = 0.02  # Of a crop: how much of each label it should show.
 _DEPTH_TOKENS = 256
 _RIM = 1
@@ -159,6 +159,6 @@ def _working_size(view: Box, changes: dict[int, Change]) -> Size:
     small = resize_mask(
         union([change.solid for change in changes.values()], view), at_most(view.size, _SIDES[1]), cover=0
     )
-    thickness = float(distance_to(~np.pad(small, 1)).max()) * longest / max(small.shape)
-    height, width = at_most(view.size, int(np.clip(longest * _THICKNESS / thickness, *_SIDES)))
+    radius = thickness(small) / 2 * longest / max(small.shape)
+    height, width = at_most(view.size, int(np.clip(longest * _RADIUS / radius, *_SIDES)))
     return max(8 * round(height / 8), 16), max(8 * round(width / 8), 16)

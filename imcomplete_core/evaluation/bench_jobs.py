@@ -13,10 +13,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from .. import pipeline
 from ..errors import ImCompleteError
 from ..image.files import write_photo
 from ..image.geometry import Box, resize, with_area
+from ..jobs.complete import complete
+from ..jobs.plan import plan as plan_holes
+from ..jobs.remove import remove
+from ..jobs.reshape import reshape
 from ..loading.models import Models
 from ..training.coco import read_instances, read_photo
 from .appearance import patchmatch
@@ -32,7 +35,7 @@ def planning(models: Models, options: argparse.Namespace) -> str:
     detector = transformers.pipeline("object-detection", "facebook/detr-resnet-50", device=models.device)
     cases = (case.load() for case in read_cases(options.data, options.limit))
     rounds: Rounds = (
-        [partial(pipeline.plan, photo, mask, models=models), partial(detector, Image.fromarray(photo))]
+        [partial(plan_holes, photo, mask, models=models), partial(detector, Image.fromarray(photo))]
         for photo, mask in cases
     )
     return table(_HEADER, [_row("A whole plan", race(rounds))])
@@ -42,15 +45,14 @@ def builtin(models: Models, options: argparse.Namespace) -> str:
     """The peer fills the same pixels as we change: the object, or the part of it that is grown or shrunk."""
     objects = list(_objects(options.data, options.limit))
     removals: Rounds = (
-        [partial(pipeline.remove, photo, mask, models=models), partial(patchmatch, photo, mask)]
-        for photo, mask in objects
+        [partial(remove, photo, mask, models=models), partial(patchmatch, photo, mask)] for photo, mask in objects
     )
 
     def reshapes(growing: bool) -> Rounds:
         for photo, mask in objects:
             cut = _three_quarters(mask)
             old, new = (cut, mask) if growing else (mask, cut)
-            yield [partial(pipeline.reshape, photo, old, new, models=models), partial(patchmatch, photo, mask & ~cut)]
+            yield [partial(reshape, photo, old, new, models=models), partial(patchmatch, photo, mask & ~cut)]
 
     jobs = {"Remove": removals, "Reshape: grow": reshapes(True), "Reshape: shrink": reshapes(False)}
     return table(_HEADER, [_row(name, race(rounds)) for name, rounds in jobs.items()])
@@ -81,10 +83,8 @@ def sizes(models: Models, options: argparse.Namespace) -> str:
     for megapixels in (0.3, 2, 24):
         photo, hole = case.load(megapixels)
         for name, mask in {"object": hole, **_awkward_masks(hole)}.items():
-            jobs = [
-                partial(job, photo, mask, models=models) for job in (pipeline.plan, pipeline.complete, pipeline.remove)
-            ]
-            jobs.append(partial(pipeline.reshape, photo, mask, _three_quarters(mask), models=models))
+            jobs = [partial(job, photo, mask, models=models) for job in (plan_holes, complete, remove)]
+            jobs.append(partial(reshape, photo, mask, _three_quarters(mask), models=models))
             times = race([jobs])[0] if not rows else map(seconds, jobs)
             rows.append([f"{megapixels} MP, {name}", *times])
     return table(["Input", "Plan", "Complete", "Remove", "Reshape"], rows)

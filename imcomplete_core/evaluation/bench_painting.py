@@ -16,15 +16,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .. import pipeline
 from ..image.files import read_photo, write_photo
 from ..image.pictures import rgb
+from ..jobs.plan import plan as plan_holes
 from ..loading.models import Models
 from ..painting.diffusion.diffusers_inpainter import DiffusersInpainter
 from ..painting.diffusion.inpainter import CFG, STEPS, Inpainter, steps_at
 from ..painting.diffusion.paint import paint_diffusion, pass_strength
 from ..painting.diffusion.passes import make_passes
-from ..painting.fill.paint import paint_builtin
+from ..painting.fill.builtin import BuiltinFiller
+from ..painting.fill.paint import paint_filled
 from ..painting.prompts import Style
 from ..planning.storage import SUFFIX, load_plan, save_plan
 from ..values import Plan
@@ -117,7 +118,7 @@ def plans_by_segments(folder: Path, data: Path, models: Models) -> dict[int, lis
     made = {}
     if not any(folder.glob(f"*{SUFFIX}")):
         made = {folder / (case.mask.stem + SUFFIX): case for case in read_cases(data)}
-        plans = {path: pipeline.plan(*case.load(), models=models) for path, case in made.items()}
+        plans = {path: plan_holes(*case.load(), models=models) for path, case in made.items()}
         for path, plan in plans.items():
             save_plan(plan, path)
     groups = defaultdict(list)
@@ -145,7 +146,7 @@ def _costs(
         return torch.from_numpy(whole.sized(regions)).float()[None], prompt
 
     def default() -> None:
-        start = paint_builtin(photo, plan, models, detail=False).picture
+        start = paint_filled(photo, plan, BuiltinFiller(models), detail=False).picture
         paint_diffusion(photo, plan, backend.inpainter(steps), style, start=start)
 
     in_turn = make_passes(plan, Style(grouping="sequential"), 512)

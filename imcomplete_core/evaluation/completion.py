@@ -9,12 +9,12 @@ import numpy as np
 from tqdm import tqdm
 
 from ..errors import ImCompleteError
+from ..jobs.paint import Painter, paint
 from ..loading.models import Models
 from ..painting.diffusion.diffusers_inpainter import load_inpainter
 from ..painting.diffusion.paint import paint_diffusion
 from ..painting.prompts import Style
 from ..perception.scene import read_scene
-from ..pipeline import Painter, paint
 from ..planning.planner import make_plan
 from ..planning.preview import draw_plan
 from ..values import HolePlan, Plan, Scene, Segment

@@ -14,9 +14,10 @@ from ..image.inputs import find_holes
 from ..image.masks import grow
 from ..image.pictures import rgb
 from ..loading.models import Models
-from ..painting.fill.paint import GENERATORS, paint_builtin
+from ..painting.fill.builtin import GENERATORS, BuiltinFiller
+from ..painting.fill.paint import paint_filled
 from ..perception.detector import FULL_SIDE, detect
-from ..removal import plan_removal
+from ..planning.removal import plan_background
 from ..training.coco import Annotation, held_out, read_instances, read_pairs, read_photo
 from ..vocabulary.classes import BY_ID
 from .appearance import PEERS, Judge, texture
@@ -102,8 +103,8 @@ def removal_cases(data: Path, split: str) -> list[tuple[Path, Annotation]]:
 
 
 def _fills(photo: np.ndarray, hole: np.ndarray, models: Models, generators: tuple[str, ...]) -> dict[str, np.ndarray]:
-    plan = plan_removal(photo, find_holes(hole), models, identify=False)
-    ours = {name: paint_builtin(photo, plan, models, generator=name).picture for name in generators}
+    plan = plan_background(photo, find_holes(hole), models)
+    ours = {name: paint_filled(photo, plan, BuiltinFiller(models, name)).picture for name in generators}
     return ours | {name: fill(photo, hole) for name, fill in PEERS.items()}
 
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import pipeline
 from ..contour.edit import edit_outlines
 from ..contour.preview import draw_edit
 from ..errors import ImCompleteError
 from ..image.geometry import Box, resize, window
 from ..image.masks import grow, smooth_fill
 from ..image.pictures import rgb
+from ..jobs.reshape import reshape
 from ..loading.models import Models
 from ..training.coco import read_instances, read_photo
 from .appearance import PEERS, Judge, texture
@@ -66,7 +66,7 @@ def evaluate(
     sheets: dict[str, list[list[np.ndarray]]] = defaultdict(list)
     for case in cases(data, split, limit):
         area = case.old ^ case.new
-        results = {"ours": pipeline.reshape(case.picture, case.old, case.new, models=models).picture}
+        results = {"ours": reshape(case.picture, case.old, case.new, models=models).picture}
         results |= {name: fill(case.picture, area) for name, fill in PEERS.items()}
         for name, result in results.items():
             scores[f"{case.kind} {name} distance"].append(judge.distance(result, case.truth, area))

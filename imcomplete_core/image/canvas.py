@@ -1,5 +1,8 @@
 """Putting a painted crop back into the picture without a seam."""
 
+import math
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -14,9 +17,25 @@ _DRIFT_RING = 5
 _DRIFT_LIMIT = 0.15  # A difference up to this counts in full, and one of twice this not at all.
 
 
-def band_width(frame: Size) -> int:
-    """How far outside a hole its edge blends: 0.5% of the picture's longer side."""
-    return max(frame) // 200
+def band_width(frame: Size, thickness: float = math.inf) -> int:
+    """How far outside a hole its edge blends: 0.5% of the picture's longer side.
+
+    It is less for a hole of little `thickness`, where the band would change far more than the hole does.
+    """
+    return round(min(max(frame) // 200, thickness / 16))
+
+
+class Layer(NamedTuple):
+    """Float RGB `colours`, which span `view` at any size, to replace `region` of a picture.
+
+    They fade out over `band` pixels beyond the region, or are mixed in by `weight`, which spans the region's box.
+    """
+
+    view: Box
+    colours: np.ndarray
+    region: Region
+    band: int = 0
+    weight: np.ndarray | None = None
 
 
 def remove_drift(painted: np.ndarray, original: np.ndarray, hidden: np.ndarray, reach: int | None = None) -> np.ndarray:
@@ -37,26 +56,29 @@ def remove_drift(painted: np.ndarray, original: np.ndarray, hidden: np.ndarray, 
 
 
 class Canvas:
-    """A copy of a picture that is being painted, and a record of the pixels that changed."""
+    """A copy of a picture that is being painted. `pending` marks what is still hidden, and `changed` what is new."""
 
-    def __init__(self, picture: np.ndarray) -> None:
+    def __init__(self, picture: np.ndarray, pending: np.ndarray | None = None) -> None:
         self.picture = picture.copy()
         self.size: Size = (picture.shape[0], picture.shape[1])
+        self.pending = np.zeros(self.size, bool) if pending is None else pending.copy()
         self.changed = np.zeros(self.size, bool)
 
     def crop(self, view: Box, size: Size | None = None) -> np.ndarray:
         """The picture as it stands, as float RGB [h,w,3]."""
         return rgb(self.picture[view.slices], size)
 
-    def put(self, view: Box, colours: np.ndarray, region: Region, band: int | None = None) -> None:
-        """Replace `region` from float RGB `colours`, which span `view` at any size, and fade over `band` outside it."""
-        band = band_width(self.size) if band is None else band
-        near = region.box.padded(band, self.size).intersect(view)
+    def put(self, layer: Layer) -> None:
+        """Blend a layer in. Every painter's pixels reach the picture through here."""
+        view, colours, region, band, weight = layer
+        near = region.box if weight is not None else region.box.padded(band, self.size).intersect(view)
         if not near.area:
             return
-        weight = np.clip(1 - distance_to(region.on(near)) / (band + 1), 0, 1)
+        if weight is None:
+            weight = np.clip(1 - distance_to(region.on(near)) / (band + 1), 0, 1)
         full = resize(colours, view.size, cv2.INTER_CUBIC)
         for top in range(near.top, near.bottom, _STRIP):
             strip = Box(near.left, top, near.right, min(top + _STRIP, near.bottom))
             paste(self.picture, strip, full[strip.within(view).slices], weight[strip.within(near).slices])
         self.changed[near.slices] |= weight > 0
+        self.pending[region.box.slices] &= ~region.mask

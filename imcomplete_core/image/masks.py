@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .geometry import Box, at_most, resize, resize_mask
+from .geometry import Box, Size, at_most, resize, resize_mask
 from .regions import Region
 
 
@@ -62,7 +62,15 @@ def _pull(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return weighted + resize(coarse, (height, width)) * (1 - weight)
 
 
-def thickness(mask: np.ndarray) -> float:
-    """The diameter of the largest disc inside the mask, measured on at most 256 pixels a side."""
-    small = resize_mask(mask, at_most(mask.shape, 256))
-    return 2 * float(distance_to(~np.pad(small, 1)).max()) * max(mask.shape) / max(small.shape)
+def thickness(mask: np.ndarray, side: int | None = None, closed: bool = True) -> float:
+    """The diameter of the largest disc inside the mask, measured on at most `side` pixels a side.
+
+    Unless `closed`, the mask is taken to go on past the array's edge, as a hole does at the frame.
+    """
+    small = resize_mask(mask, at_most(mask.shape, side)) if side else mask
+    return 2 * float(distance_to(~np.pad(small, int(closed))).max()) * max(mask.shape) / max(small.shape)
+
+
+def thickness_in(region: Region, frame: Size) -> float:
+    """The thickness of a region of a picture."""
+    return thickness(region.on(region.box.padded(1, frame)), closed=False) if region.box.area else 0.0

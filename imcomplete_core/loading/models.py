@@ -1,5 +1,6 @@
 """Finding, loading and keeping the models that the stages use."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -56,7 +57,9 @@ class Models:
 
     @property
     def fast_dtype(self) -> torch.dtype:
-        """Half precision where the device gains from it."""
+        """Half precision where the device gains from it, unless IMCOMPLETE_FLOAT32 is set to 1."""
+        if os.environ.get("IMCOMPLETE_FLOAT32") == "1":
+            return torch.float32
         if self.device.type == "cuda":
             return torch.float16
         has_bf16 = self.device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()

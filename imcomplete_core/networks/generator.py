@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from ..vocabulary.classes import LABEL_COUNT, LAST_THING
 from .base import Network
+from .pyramid import push_pull
 
 _HEAD_WIDTH = 32
 _MARKS = 5  # The hole, the new object, its two coordinates, and the labels' edges.
@@ -135,7 +136,7 @@ class Generator(Network):
         COCO ids [B,H,W], `new` [B,1,H,W] marks the object being added, and `noise` comes from `draw_noise`.
         """
         known = (~hole).float()
-        base = _prefill(torch.where(hole, 0.0, photo), known, len(self.config.widths))
+        base = push_pull(torch.where(hole, 0.0, photo), known, gain=1, levels=len(self.config.widths), prior=1e-4)
         marks = torch.cat([1 - known, new.float(), _coordinates(new.float()), _edges(labels, new)], 1)
         coarse = labels[:, ::2, ::2]
         facts = _region_facts(base, known, coarse)
@@ -164,18 +165,6 @@ def _last(x: Tensor) -> Tensor:
 def _doubled(x: Tensor) -> Tensor:
     """Nearest-neighbour doubling. Autocast would run `interpolate` in full precision."""
     return repeat(x, "b c y x -> b (y 2) (x 2) c").permute(0, 3, 1, 2)
-
-
-def _prefill(visible: Tensor, known: Tensor, levels: int) -> Tensor:
-    """The visible colours, continued smoothly into the hole."""
-    pyramid = [torch.cat([visible, known], 1)]
-    for _ in range(levels):
-        pyramid.append(F.avg_pool2d(pyramid[-1], 2))
-    mean = pyramid[-1].mean((2, 3), keepdim=True)
-    filled = (mean[:, :3] + 5e-5) / (mean[:, 3:] + 1e-4)
-    for level in reversed(pyramid):
-        filled = level[:, :3] + (1 - level[:, 3:]) * F.interpolate(filled, level.shape[2:], mode="bilinear")
-    return filled
 
 
 def _along_rows(base: Tensor, trusted: Tensor) -> Tensor:

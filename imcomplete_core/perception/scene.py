@@ -20,6 +20,7 @@ from .head import instance_map, outline_objects, stuff_chances, stuff_labels
 from .panoptic import segment
 
 _READING_SIDE, _THOROUGH_SIDE = 640, 1152
+_THICKNESS_SIDE = 256
 _THRESHOLD = 0.7
 _LEAST_VISIBLE = 0.3
 MOST_OBJECT_HOLES = 12
@@ -34,7 +35,7 @@ def hidden_at(holes: Sequence[Region], frame: Size, size: Size) -> np.ndarray:
 def has_room(hole: Region, frame: Size) -> bool:
     """Whether a hole could hold an object, rather than being a speck or a scratch."""
     least = max(10, 0.02 * max(frame), min(0.1 * max(hole.box.size), 0.05 * max(frame)))
-    return min(hole.box.size) >= least and thickness(hole.mask) >= least
+    return min(hole.box.size) >= least and thickness(hole.mask, _THICKNESS_SIDE) >= least
 
 
 @torch.no_grad()

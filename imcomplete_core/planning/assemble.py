@@ -12,7 +12,8 @@ from ..image.masks import nearest_fill
 from ..image.regions import Region
 from ..values import Guess, HolePlan, Plan, Scene, Segment
 from ..vocabulary.classes import BY_ID, BY_NAME, LAST_THING, UNKNOWN
-from .naming import known_class
+from ..vocabulary.names import known_class
+from .summary import described
 
 _SLIVER = 0.015  # A class with less than this share of a hole joins its neighbours.
 _MOST_COVERED = 0.3
@@ -67,7 +68,7 @@ def with_prompts(plan: Plan, prompts: Mapping[str, str]) -> Plan:
         return dataclasses.replace(segment, prompt=next((wanted[k] for k in keys if k in wanted), segment.prompt))
 
     holes = (dataclasses.replace(hole, segments=tuple(map(reworded, hole.segments))) for hole in plan.holes)
-    return dataclasses.replace(plan, holes=tuple(holes))
+    return described(dataclasses.replace(plan, holes=tuple(holes)))
 
 
 def _enlarged(layout: np.ndarray, hole: Region, frame: Size) -> tuple[np.ndarray, list[int]]:

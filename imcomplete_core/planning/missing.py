@@ -17,6 +17,22 @@ from .naming import nearest_class
 NO_OBJECT = "none"
 
 
+class GuessedText(str):
+    """The objects of a batch as text, one line a scene, which still holds the guesses that it was written from.
+
+    Text that the artist puts in its place is a plain string, and is read anew.
+    """
+
+    guesses: dict[Scene, tuple[Guess, ...]]
+
+    @classmethod
+    def of(cls, scenes: Sequence[Scene], guesses: Sequence[tuple[Guess, ...]]) -> "GuessedText":
+        names = ("; ".join(each.words if each.category else NO_OBJECT for each in own) for own in guesses)
+        text = cls("\n".join(line or NO_OBJECT for line in names))
+        text.guesses = dict(zip(scenes, guesses, strict=True)) if len(set(scenes)) == len(scenes) else {}
+        return text
+
+
 @torch.no_grad()
 def guess_objects(scene: Scene, models: Models, choice: str = "", rank: int = 0) -> tuple[Guess, ...]:
     """One guess for each hole, each aware of what the other holes get.

@@ -6,29 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from ..loading.models import Models
-from ..vocabulary.classes import BY_ID, BY_NAME, THING_IDS, Category
-from ..vocabulary.lexicon import LOOK_ALIKES, SYNONYMS
+from ..vocabulary.classes import BY_NAME, Category
+from ..vocabulary.lexicon import LOOK_ALIKES
+from ..vocabulary.names import KNOWN, look_up, words_of
 
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
-_KNOWN = {word: BY_ID[label] for label in THING_IDS for word in (BY_ID[label].name, BY_ID[label].words)}
-_KNOWN |= {word: BY_NAME[name] for word, name in SYNONYMS.items()}
-_SHAPED = _KNOWN | {word: BY_NAME[name] for word, name in LOOK_ALIKES.items()}
+_SHAPED = KNOWN | {word: BY_NAME[name] for word, name in LOOK_ALIKES.items()}
 _AFTER_SUBJECT = re.compile(r",|\b(?:with|on|in|at|of|and|by|near|under|from|that|wearing|holding|riding|carrying)\b")
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.casefold())
-
-
-def _look_up(phrase: str, table: dict[str, Category]) -> Category | None:
-    forms = (phrase, phrase.removesuffix("s"), phrase.removesuffix("es"), re.sub("ies$", "y", phrase))
-    return next((table[form] for form in forms if form in table), None)
-
-
-def known_class(text: str) -> Category | None:
-    """The object class that `text` is a name for, such as "people" or "the sofa"."""
-    return _look_up(" ".join(word for word in _words(text) if word not in ("a", "an", "the")), _KNOWN)
 
 
 def nearest_class(text: str, models: Models) -> Category:
@@ -37,11 +22,11 @@ def nearest_class(text: str, models: Models) -> Category:
     Text with no word from the lexicon takes the lexicon's closest word by a sentence embedding.
     """
     for clause in _AFTER_SUBJECT.split(text.casefold()):
-        words = _words(clause)
+        words = words_of(clause)
         for end in range(len(words), 0, -1):
             for phrase in (" ".join(words[start:end]) for start in range(max(end - 2, 0), end)):
                 is_colour = phrase == "orange" and end < len(words)
-                if not is_colour and (category := _look_up(phrase, _SHAPED)):
+                if not is_colour and (category := look_up(phrase, _SHAPED)):
                     return category
     with torch.no_grad():
         meanings = models.get(TEXT_MODEL, lambda: _Meanings(models))

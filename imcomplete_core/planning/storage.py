@@ -16,6 +16,7 @@ from ..image.regions import Region
 from ..image.saving import replacing
 from ..values import Candidate, HolePlan, Plan, Segment
 from ..vocabulary.classes import BY_ID, LABEL_COUNT
+from .summary import described
 
 SUFFIX = ".plan.json"
 _FORMAT = "imcomplete-plan"
@@ -68,7 +69,7 @@ def load_plan(path: Path) -> Plan:
         if layout.max() >= LABEL_COUNT:
             raise ValueError("its layout has an unknown class")
         holes = tuple(_hole(hole, size) for hole in stored["holes"])
-        return Plan(size, layout, holes, tuple(map(str, stored["avoid"])))
+        return described(Plan(size, layout, holes, tuple(map(str, stored["avoid"]))))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, Image.DecompressionBombError) as error:
         raise ImCompleteError(f"{path.name} is not a whole plan file ({error!r}). Save the plan again.") from None
 

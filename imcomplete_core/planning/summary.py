@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ..values import Candidate, Plan, Scene
+from ..image.inputs import EMPTY_MASK
+from ..values import Candidate, Plan, Report, Scene
 from ..vocabulary.classes import BY_ID
 
 _SHOWN = 5
@@ -20,16 +22,18 @@ def describe_guesses(candidates: Sequence[Candidate]) -> str:
     return ", ".join(f"{name} {probability:.0%}" for name, probability in candidates[:_SHOWN])
 
 
-def describe_plan(plan: Plan) -> list[str]:
-    """For each of the largest holes, what will be painted and what was guessed."""
-    lines = []
+def described(plan: Plan) -> Plan:
+    """The plan with a report that says, for each of its largest holes, what will be painted and what was guessed."""
+    if not plan.holes:
+        return plan if plan.report.notes else replace(plan, report=Report(skipped=(EMPTY_MASK,)))
+    done, found = [], []
     for hole in plan.holes[:_MOST_HOLES]:
         behind = ", ".join(dict.fromkeys(segment.prompt for segment in hole.segments if not segment.new))
         if hole.new_object:
-            lines.append(f"{hole.new_object.prompt}, in front of {behind}" if behind else hole.new_object.prompt)
-            lines.append(f"Guesses: {describe_guesses(hole.candidates)}")
+            done.append(f"{hole.new_object.prompt}, in front of {behind}" if behind else hole.new_object.prompt)
+            found.append(f"Guesses: {describe_guesses(hole.candidates)}")
         else:
-            lines.append(f"No new object: {behind}")
+            done.append(f"No new object: {behind}")
     if len(plan.holes) > _MOST_HOLES:
-        lines.append(f"and {len(plan.holes) - _MOST_HOLES} smaller holes")
-    return lines
+        done.append(f"and {len(plan.holes) - _MOST_HOLES} smaller holes")
+    return replace(plan, report=replace(plan.report, found=tuple(found), done=tuple(done)))

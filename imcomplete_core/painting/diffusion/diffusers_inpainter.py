@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from ...errors import ImCompleteError
 from ...loading.models import Models
 from ...values import Progress
-from .inpainter import CFG, STEPS, Job, Prompts, steps_at
+from .inpainter import CFG, STEPS, PassInput, Prompts, steps_at
 from .regional import RegionalAttention, Routing
 
 _SD, _SDXL = "StableDiffusionInpaintPipeline", "StableDiffusionXLInpaintPipeline"
@@ -86,11 +86,13 @@ class DiffusersInpainter:
         self._encoded = {text: value for text, value in self._encoded.items() if text in texts}
 
     @torch.inference_mode()
-    def paint(self, job: Job, progress: Progress) -> np.ndarray:
-        count, (height, width) = len(job.seeds), job.mask.shape
+    def paint(self, request: PassInput, progress: Progress) -> np.ndarray:
+        count, (height, width) = len(request.seeds), request.mask.shape
         # The SDXL inpainting model degrades when it starts from pure noise.
         strength = (
-            min(job.strength, 0.99) if self._large and self.pipeline.unet.config.in_channels > 4 else job.strength
+            min(request.strength, 0.99)
+            if self._large and self.pipeline.unet.config.in_channels > 4
+            else request.strength
         )
         steps = steps_at(self.steps, strength)
         if int(self.steps * strength) != steps:
@@ -100,17 +102,17 @@ class DiffusersInpainter:
             progress(step + 1, steps)
             return tensors
 
-        with self._confined(job) if job.prompts.regions else nullcontext():
+        with self._confined(request) if request.prompts.regions else nullcontext():
             output = self.pipeline(
-                **self._conditions(job),
-                image=torch.from_numpy(job.pictures).permute(0, 3, 1, 2).expand(count, -1, -1, -1),
-                mask_image=torch.from_numpy(job.mask).float().expand(count, 1, -1, -1),
+                **self._conditions(request),
+                image=torch.from_numpy(request.pictures).permute(0, 3, 1, 2).expand(count, -1, -1, -1),
+                mask_image=torch.from_numpy(request.mask).float().expand(count, 1, -1, -1),
                 height=height,
                 width=width,
                 strength=strength,
                 num_inference_steps=self.steps,
                 guidance_scale=self.cfg,
-                generator=[torch.Generator().manual_seed(seed) for seed in job.seeds],
+                generator=[torch.Generator().manual_seed(seed) for seed in request.seeds],
                 output_type="np",
                 callback_on_step_end=on_step,
             )
@@ -118,11 +120,11 @@ class DiffusersInpainter:
             raise ImCompleteError("The checkpoint's safety checker blocked the result. Try another seed or prompt.")
         return np.asarray(output.images, np.float32)
 
-    def _conditions(self, job: Job) -> dict[str, Any]:
+    def _conditions(self, request: PassInput) -> dict[str, Any]:
         """The pipeline's arguments that depend on its family."""
-        count = len(job.seeds)
+        count = len(request.seeds)
         arguments: dict[str, Any] = {}
-        for prefix, text in zip(("", "negative_"), job.prompts.whole, strict=True):
+        for prefix, text in zip(("", "negative_"), request.prompts.whole, strict=True):
             if self.regional:
                 tokens, pooled = self._encoded[text]
                 arguments[f"{prefix}prompt_embeds"] = tokens.expand(count, -1, -1)
@@ -133,20 +135,20 @@ class DiffusersInpainter:
         if self.regional and self.pipeline.unet.config.in_channels == 4:
             # An ordinary model never reads the masked picture, so the VAE is spared it.
             scale = self.pipeline.vae_scale_factor
-            arguments["masked_image_latents"] = torch.zeros(count, 4, *(side // scale for side in job.mask.shape))
+            arguments["masked_image_latents"] = torch.zeros(count, 4, *(side // scale for side in request.mask.shape))
         return arguments
 
     @contextmanager
-    def _confined(self, job: Job) -> Iterator[None]:
+    def _confined(self, request: PassInput) -> Iterator[None]:
         """Confine each prompt to its region. The UNet is left as it was, however the pass ends."""
         positive, negative = (
-            [self._encoded[text][0] for text in texts] for texts in zip(*job.prompts.regions, strict=True)
+            [self._encoded[text][0] for text in texts] for texts in zip(*request.prompts.regions, strict=True)
         )
-        attention = RegionalAttention(job.owner, positive, negative)
+        attention = RegionalAttention(request.owner, positive, negative)
         pending: list[Routing] = []
 
         def before(_: nn.Module, args: tuple[Tensor], options: dict[str, Any]) -> tuple[tuple[Tensor], dict[str, Any]]:
-            slots, texts, routing = attention.spread(args[0], (1, 0) if len(args[0]) > len(job.seeds) else (0,))
+            slots, texts, routing = attention.spread(args[0], (1, 0) if len(args[0]) > len(request.seeds) else (0,))
             pending.append(routing)
             return (slots,), {**options, "encoder_hidden_states": texts}
 

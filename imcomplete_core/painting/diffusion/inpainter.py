@@ -25,7 +25,7 @@ class Prompts(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class PassInput:
     """One diffusion pass over a crop whose sides are multiples of 32.
 
     `pictures` is float32 RGB [B,H,W,3], one for each seed or one for all. The boolean `mask` [H,W] is repainted,
@@ -56,7 +56,7 @@ class Inpainter(Protocol):
     def encode(self, prompts: Sequence[Prompts]) -> None:
         """Encode the text of the passes to come, each distinct text once, and forget any other."""
 
-    def paint(self, job: Job, progress: Progress) -> np.ndarray:
+    def paint(self, request: PassInput, progress: Progress) -> np.ndarray:
         """Float32 RGB [len(job.seeds),H,W,3]. Each picture is what its seed would give alone."""
 
 

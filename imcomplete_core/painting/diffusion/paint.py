@@ -2,23 +2,26 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
 from ...errors import ImCompleteError
-from ...image.canvas import Canvas, band_width, remove_drift
+from ...image.canvas import Canvas, Layer, band_width, remove_drift
 from ...image.geometry import resize, resize_mask
-from ...image.masks import grow, smooth_fill
+from ...image.masks import grow, smooth_fill, thickness_in
 from ...image.pictures import rgb
 from ...image.regions import Region, union
-from ...values import Plan, Progress, Result, Segment
+from ...values import HolePlan, Plan, Progress, Report, Result
 from ..fill.detail import add_detail
+from ..loop import Step, paint_steps, share_of
 from ..prompts import Style
-from .inpainter import Inpainter, Job, steps_at
+from .inpainter import Inpainter, PassInput, steps_at
 from .passes import Pass, make_passes
 
+_NOT_FINITE = "The checkpoint gave NaN pixels. Run its VAE in full precision, or use another VAE."
 _BATCH = 4
 _MARGIN = 8  # One latent cell of picture is repainted around the background: the model's drift shows there.
 _FRINGE = 2  # Pixels around a silhouette that its draft has tinted.
@@ -69,22 +72,18 @@ def paint_variations(
         notes.append(f"Holes too thin for the model were filled from their surroundings: {len(thin)}.")
     inpainter.encode([each.prompts for each in passes])
 
-    strengths = [1.0 if start is None else pass_strength(each, style) for each in passes]
-    steps = [steps_at(inpainter.steps, strength) for strength in strengths]
+    painting, results = _Painting(plan, inpainter, style, start), list[Result]()
     batches = [seeds[first : first + _BATCH] for first in range(0, len(seeds), _BATCH)]
-    tally = _Tally(sum(steps) * len(batches), progress)
-    results = []
-    for batch in batches:
-        painting = _Painting([Canvas(picture) for _ in batch], plan, start)
-        for region in thin:
-            painting.fill(region)
-        for index, each in enumerate(passes):
-            pass_seeds = tuple((seed + index * _SEED_STRIDE) % 2**64 for seed in batch)
-            job, hidden = painting.job(each, pass_seeds, strengths[index], shared=index == 0)
-            painting.keep(each, job, hidden, inpainter.paint(job, tally.share(steps[index])))
-        if style.detail:
-            painting.sharpen(painted_in, batch)
-        results += [Result(canvas.picture, canvas.changed, tuple(notes), plan) for canvas in painting.canvases]
+    for index, batch in enumerate(batches):
+        steps = [Step.each(painting.fill, region, cost=0) for region in thin]
+        steps += [painting.sampling(each, number, batch) for number, each in enumerate(passes)]
+        for hole in plan.holes if style.detail else ():
+            last = next((painted_in.get(segment) for segment in hole.segments if not segment.new), None)
+            if last and last.enlargement > _SOFT:
+                steps.append(Step(partial(painting.sharpen, hole, last, batch), cost=0))
+        canvases = [Canvas(picture, plan.hidden()) for _ in batch]
+        paint_steps(canvases, steps, share_of(progress, index, len(batches)))
+        results += [Result(canvas.picture, canvas.changed, Report(doubted=tuple(notes)), plan) for canvas in canvases]
     return results
 
 
@@ -93,53 +92,45 @@ def pass_strength(step: Pass, style: Style) -> float:
     return style.object_strength if step.room else style.strength
 
 
-class _Tally:
-    """One count of steps over all passes."""
-
-    def __init__(self, total: int, progress: Progress | None) -> None:
-        self._total, self._progress, self._given = total, progress or (lambda done, total: None), 0
-
-    def share(self, steps: int) -> Progress:
-        """The progress of the next pass, which is worth `steps`."""
-        before, self._given = self._given, self._given + steps
-        return lambda done, total: self._progress(before + steps * min(done, total) // total, self._total)
-
-
 class _Painting:
-    """The variations that are being painted, and the pixels that are still to paint."""
+    """The layers of one plan, for the variations that are painted side by side."""
 
-    def __init__(self, canvases: list[Canvas], plan: Plan, start: np.ndarray | None) -> None:
-        self.canvases, self._plan, self._start = canvases, plan, start
-        self._unpainted = plan.hidden()
+    def __init__(self, plan: Plan, inpainter: Inpainter, style: Style, start: np.ndarray | None) -> None:
+        self._plan, self._inpainter, self._style, self._start = plan, inpainter, style, start
         self._background = plan.without_objects()
 
-    def fill(self, region: Region) -> None:
-        """Paint a region without the model: from the starting picture, or smoothly from its surroundings."""
+    def fill(self, canvas: Canvas, region: Region) -> Layer:
+        """A region without the model: from the starting picture, or smoothly from its surroundings."""
         view = region.box.padded(_MARGIN, self._plan.size)
         if self._start is None:
-            colours = smooth_fill(self.canvases[0].crop(view), ~self._unpainted[view.slices])
-        else:
-            colours = rgb(self._start[view.slices])
-        for canvas in self.canvases:
-            canvas.put(view, colours, region, 0)
-        self._unpainted[region.box.slices] &= ~region.mask
+            return Layer(view, smooth_fill(canvas.crop(view), ~canvas.pending[view.slices]), region)
+        return Layer(view, rgb(self._start[view.slices]), region)
 
-    def job(self, step: Pass, seeds: tuple[int, ...], strength: float, shared: bool) -> tuple[Job, np.ndarray]:
-        """The job of a pass, and the part of its mask that holds no picture.
+    def sampling(self, step: Pass, number: int, seeds: Sequence[int]) -> Step:
+        """Pass `number`. Every unpainted pixel of its crop is masked, whichever pass will keep it."""
+        strength = 1.0 if self._start is None else pass_strength(step, self._style)
+        own_seeds = tuple((seed + number * _SEED_STRIDE) % 2**64 for seed in seeds)
 
-        Every unpainted pixel of the crop is masked, whichever pass will keep it.
-        """
-        unpainted = resize_mask(self._unpainted[step.view.slices], step.size, cover=0)
-        room = step.sized([step.room] if step.room else [])
-        hidden = unpainted | room
-        mask = hidden | grow(unpainted & ~room, _MARGIN)
-        pictures = self._starting_crops(step, self.canvases[:1] if shared else self.canvases)
-        layout = self._background.labels(step.view, step.size)
-        labels = self._plan.labels(step.view, step.size) if step.room else layout
-        owner = step.owner(layout) if step.prompts.regions else np.zeros(step.size, np.int16)
-        return Job(pictures, mask, step.prompts, owner, labels, seeds, strength), hidden
+        def paint(canvases: Sequence[Canvas], progress: Progress) -> Iterator[list[Layer]]:
+            unpainted = resize_mask(canvases[0].pending[step.view.slices], step.size, cover=0)
+            room = step.sized([step.room] if step.room else [])
+            hidden = unpainted | room
+            mask = hidden | grow(unpainted & ~room, _MARGIN)
+            pictures = self._starting_crops(step, canvases if number else canvases[:1])
+            layout = self._background.labels(step.view, step.size)
+            labels = self._plan.labels(step.view, step.size) if step.room else layout
+            owner = step.owner(layout) if step.prompts.regions else np.zeros(step.size, np.int16)
+            request = PassInput(pictures, mask, step.prompts, owner, labels, own_seeds, strength)
+            painted = self._inpainter.paint(request, progress)
+            if not np.isfinite(painted).all():
+                raise ImCompleteError(_NOT_FINITE)
+            for colours, original in zip(painted, np.broadcast_to(pictures, painted.shape), strict=True):
+                colours = remove_drift(colours, original, hidden, _MARGIN)
+                yield [Layer(step.view, colours, region, self._band(region)) for region in step.keep]
 
-    def _starting_crops(self, step: Pass, canvases: list[Canvas]) -> np.ndarray:
+        return Step(paint, steps_at(self._inpainter.steps, strength))
+
+    def _starting_crops(self, step: Pass, canvases: Sequence[Canvas]) -> np.ndarray:
         """The crops at the working size, with a draft or a smooth fill in place of whatever is not painted yet.
 
         The drafts of other passes' objects are left out, or they would be painted as background. Crops are filled
@@ -147,7 +138,7 @@ class _Painting:
         """
         view = step.view
         size = step.size if math.prod(step.size) < view.area else view.size
-        blank = resize_mask(self._unpainted[view.slices], size, cover=0)
+        blank = resize_mask(canvases[0].pending[view.slices], size, cover=0)
         drafted, draft = np.zeros(size, bool), None
         if self._start is not None:
             own = step.parts[-1].regions if step.room else []
@@ -165,28 +156,12 @@ class _Painting:
             crops.append(resize(crop, step.size, cv2.INTER_CUBIC))
         return np.clip(np.stack(crops), 0, 1)
 
-    def keep(self, step: Pass, job: Job, hidden: np.ndarray, painted: np.ndarray) -> None:
-        """Put the kept part of each painted crop into its canvas."""
-        if not np.isfinite(painted).all():
-            raise ImCompleteError("The checkpoint gave NaN pixels. Run its VAE in full precision, or use another VAE.")
-        originals = np.broadcast_to(job.pictures, painted.shape)
-        for canvas, colours, original in zip(self.canvases, painted, originals, strict=True):
-            colours = remove_drift(colours, original, hidden, _MARGIN)
-            for region in step.keep:
-                canvas.put(step.view, colours, region, _band(region, canvas))
-        for region in step.keep:
-            self._unpainted[region.box.slices] &= ~region.mask
+    def sharpen(
+        self, hole: HolePlan, step: Pass, seeds: Sequence[int], canvases: Sequence[Canvas], _: Progress
+    ) -> Iterator[list[Layer]]:
+        """Fine texture for a hole whose background was enlarged."""
+        for canvas, seed in zip(canvases, seeds, strict=True):
+            yield [add_detail(canvas, self._background, hole, step.view, step.size, self._band(hole.region), seed)]
 
-    def sharpen(self, painted_in: dict[Segment, Pass], seeds: Sequence[int]) -> None:
-        """Add fine texture to each hole whose background was enlarged."""
-        for hole in self._plan.holes:
-            step = next((painted_in.get(segment) for segment in hole.segments if not segment.new), None)
-            if step and step.enlargement > _SOFT:
-                for canvas, seed in zip(self.canvases, seeds, strict=True):
-                    band = _band(hole.region, canvas)
-                    add_detail(canvas, self._background, hole, step.view, step.size, band, seed)
-
-
-def _band(region: Region, canvas: Canvas) -> int:
-    """The blend band, narrowed for a speck or a scratch, where it would change far more than the hole does."""
-    return min(band_width(canvas.size), math.ceil(region.area / max(*region.box.size, 1) / 4))
+    def _band(self, region: Region) -> int:
+        return band_width(self._plan.size, thickness_in(region, self._plan.size))

@@ -3,30 +3,29 @@
 import cv2
 import numpy as np
 
-from ...image.canvas import Canvas
+from ...image.canvas import Canvas, Layer
 from ...image.geometry import Box, Size, resize, with_area
 from ...image.regions import Region
 from ...values import HolePlan, Plan
-from .patches import copy_patches
+from .patches import Guide, patched
 
 _CUT_OFF = 0.5  # The blur, in working pixels, that stands for the enlargement.
 _MOST_GAIN = 1.3
 _GRAIN = 0.003  # Roughness under this is a camera's noise, which even a smooth painting should get.
 
 
-def add_detail(canvas: Canvas, plan: Plan, hole: HolePlan, view: Box, size: Size, band: int, seed: int) -> None:
-    """Add to the hole's background, painted as `view` at `size`, what is finer than one of those pixels.
+def add_detail(canvas: Canvas, plan: Plan, hole: HolePlan, view: Box, size: Size, band: int, seed: int) -> Layer:
+    """The hole's background, painted as `view` at `size`, with what is finer than one of those pixels.
 
     The detail comes from patches of the photo that look alike. It is weakened where the painting is smoother than
     they are, so that their edges do not show through.
     """
     region = Region(hole.region.box.within(view), hole.region.mask)
-    patched, labels = Canvas(canvas.picture[view.slices]), plan.labels(view, size)
-    guide, painted = canvas.crop(view, size), canvas.changed[view.slices]
-    copy_patches(patched, Box.of(view.size), region, guide, labels, painted, seed=seed, band=band)
+    guide = Guide(canvas.crop(view, size), plan.labels(view, size), canvas.changed[view.slices])
+    sharp = patched(canvas.picture[view.slices], region, guide, band, seed)
 
     near, scale = hole.region.box.padded(band, plan.size).intersect(view), view.width / size[1]
-    soft, fine = canvas.crop(near), patched.crop(near.within(view))
+    soft, fine = canvas.crop(near), sharp.crop(near.within(view))
     small = with_area(near.size, near.area / scale**2)
     gain = np.minimum(_roughness(resize(soft, small)) / _roughness(resize(fine, small)), _MOST_GAIN)
     gain = resize(gain, near.size)
@@ -34,7 +33,7 @@ def add_detail(canvas: Canvas, plan: Plan, hole: HolePlan, view: Box, size: Size
         gain[hole.new_object.region.on(near)] = 0
     fine -= cv2.GaussianBlur(fine, (0, 0), _CUT_OFF * scale)
     fine *= gain[..., None]
-    canvas.put(near, np.add(soft, fine, out=soft), hole.region, band)
+    return Layer(near, np.add(soft, fine, out=soft), hole.region, band)
 
 
 def _roughness(colours: np.ndarray) -> np.ndarray:

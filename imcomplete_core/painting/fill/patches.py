@@ -4,10 +4,12 @@ Tiles are matched on a reduced grid, aligned at full resolution, tinted to the g
 where one stops fitting better than the next.
 """
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-from ...image.canvas import Canvas, band_width
+from ...image.canvas import Canvas, Layer
 from ...image.geometry import Box, Size, resize, resize_mask
 from ...image.masks import grow, smooth_fill
 from ...image.pictures import colour_channels, rgb, white
@@ -18,7 +20,8 @@ from .tiles import TILE, Grid, Matcher, Place, tile_at
 _GRID_SIDE = 224  # About this many cells along the crop's longer side.
 _TINT_BLUR = 2.5  # In cells. The guide gives what is broader than this, and the patches what is finer.
 _SAME_LOOK = 0.1  # A cell of another label may be copied if its colour is this close.
-_BOLDEST, _FREE_CONTRAST = 1.8, 0.012  # A faithful patch has at most this multiple of the guide's contrast, plus this.
+# A faithful patch has at most this multiple of the guide's contrast, plus the second.
+_MOST_CONTRAST_GAIN, _FREE_CONTRAST = 1.8, 0.012
 _SLACK = 0.07  # And its cells differ from the guide by at most this, plus its contrast.
 _USUAL_SPAN = 11
 _SEAM_SOFTNESS = 0.25
@@ -31,42 +34,48 @@ _OFF_CENTRE = np.hypot(_FROM_MIDDLE[:, None], _FROM_MIDDLE)
 _RIM = np.clip((1 - np.maximum(_FROM_MIDDLE[:, None], _FROM_MIDDLE)) * 3, 0, 1)
 
 
-def copy_patches(
-    canvas: Canvas,
-    view: Box,
-    region: Region,
-    guide: np.ndarray,
-    labels: np.ndarray | None = None,
-    hidden: np.ndarray | None = None,
-    start: np.ndarray | None = None,
-    seed: int = 0,
-    band: int | None = None,
-    cell: int = 1,
-    faithful: bool = False,
-) -> None:
-    """Paint `region` with the colours and shapes of `guide`, and the detail of patches from elsewhere in `view`.
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """What the patches must look like, and where they may come from.
 
-    `guide` (float RGB), `labels` (uint8) and `start` span `view` at any size. Patches are taken from their own label,
-    and a label that is nowhere visible shows the guide. `start` [h,w,2] suggests a source
-    for each of its pixels, as a row and column of its own grid. `region` and `hidden` [view.size] are never read.
-    Matching ignores what is finer than `cell` pixels, and is quicker the larger that is. `faithful` is for a guide
-    with edges and texture of its own: a patch may then neither add a strong feature to it nor drop one.
+    `colours` (float RGB), `labels` (uint8) and `sources` span the view at any size. Patches are taken from their own
+    label, and a label that is nowhere visible shows the colours. `sources` [h,w,2] suggests one for each of its
+    pixels, as a row and column of its own grid. `unread`, of the view's size, is never copied. Matching ignores what
+    is finer than `cell` pixels, and is quicker the larger that is. `faithful` is for colours with edges and texture
+    of their own: a patch may then neither add a strong feature to them nor drop one.
     """
-    band = band_width(canvas.size) if band is None else band
+
+    colours: np.ndarray
+    labels: np.ndarray | None = None
+    unread: np.ndarray | None = None
+    sources: np.ndarray | None = None
+    cell: int = 1
+    faithful: bool = False
+
+
+def copy_patches(picture: np.ndarray, view: Box, region: Region, guide: Guide, band: int = 0, seed: int = 0) -> Layer:
+    """`region`, which is never read, with the guide's shapes and the detail of patches from elsewhere in `view`."""
     inside = region.on(view)
     if not inside.any():
-        return
-    crop, unread = canvas.picture[view.slices], inside if hidden is None else inside | hidden
-    scale = min(max(round(max(view.size) / _GRID_SIDE), cell), *view.size)
-    grid = _reduce(crop, inside, unread, guide, np.zeros((1, 1), np.uint8) if labels is None else labels, band, scale)
-    quilt, matcher = _Quilt(crop, unread, guide, grid, faithful), Matcher(grid, np.random.default_rng(seed))
+        return Layer(view, guide.colours, Region.of(inside))
+    crop, unread = picture[view.slices], inside if guide.unread is None else inside | guide.unread
+    scale = min(max(round(max(view.size) / _GRID_SIDE), guide.cell), *view.size)
+    grid = _reduce(crop, inside, unread, guide, band, scale)
+    quilt = _Quilt(crop, unread, guide.colours, grid, guide.faithful)
+    matcher = Matcher(grid, np.random.default_rng(seed))
     for index, target in enumerate(matcher.targets):
-        hint = None if start is None else _hinted(start, target, view.size, grid.scale)
+        hint = None if guide.sources is None else _hinted(guide.sources, target, view.size, grid.scale)
         cells = tile_at(target)
         quilt.lay(target, matcher.choose(index, quilt.colours[cells], quilt.settled[cells], hint))
     painted = quilt.box.intersect(Box.of(view.size))
-    in_picture = painted.shifted(view.left, view.top)
-    canvas.put(in_picture, quilt.pixels[painted.within(quilt.box).slices], region, band)
+    return Layer(painted.shifted(view.left, view.top), quilt.pixels[painted.within(quilt.box).slices], region, band)
+
+
+def patched(crop: np.ndarray, region: Region, guide: Guide, band: int = 0, seed: int = 0) -> Canvas:
+    """A copy of `crop` with patches in `region`, for a caller that takes only part of what they hold."""
+    scratch = Canvas(crop)
+    scratch.put(copy_patches(crop, Box.of(crop.shape), region, guide, band, seed))
+    return scratch
 
 
 class _Quilt:
@@ -92,7 +101,7 @@ class _Quilt:
         under = self.pixels[self._pixels_of(target).within(self.box).slices]
         patch = self._aligned(source, under)
         small = resize(patch, (TILE, TILE))
-        allowed = _BOLDEST * _contrast(grid.colours[cells]) + _FREE_CONTRAST
+        allowed = _MOST_CONTRAST_GAIN * _contrast(grid.colours[cells]) + _FREE_CONTRAST
         if self.faithful and (contrast := _contrast(small)) > allowed:
             mean = small.mean((0, 1))
             patch = mean + (patch - mean) * np.float32(allowed / contrast)
@@ -127,15 +136,7 @@ class _Quilt:
         return around[top : top + len(under), left : left + len(under)]
 
 
-def _reduce(
-    crop: np.ndarray,
-    inside: np.ndarray,
-    unread: np.ndarray,
-    guide: np.ndarray,
-    labels: np.ndarray,
-    band: int,
-    scale: int,
-) -> Grid:
+def _reduce(crop: np.ndarray, inside: np.ndarray, unread: np.ndarray, guide: Guide, band: int, scale: int) -> Grid:
     size = (unread.shape[0] // scale, unread.shape[1] // scale)
     whole = np.s_[: size[0] * scale, : size[1] * scale]
     extent = Box(-TILE * scale, -TILE * scale, (size[1] + 1 + TILE) * scale, (size[0] + 1 + TILE) * scale)
@@ -147,9 +148,9 @@ def _reduce(
     covered = np.pad(inside, [(0, (count + 1) * scale - side) for count, side in zip(size, inside.shape, strict=True)])
     wanted = grow(np.pad(resize_mask(covered, (size[0] + 1, size[1] + 1), cover=0), TILE), band / scale + 1.5)
     wanted &= np.pad(np.ones((size[0] + 1, size[1] + 1), bool), TILE)
-    guided = _sampled(
-        resize(guide, size) if len(guide) > size[0] else guide, unread.shape, extent, scale, cv2.INTER_CUBIC
-    )
+    small = resize(guide.colours, size) if len(guide.colours) > size[0] else guide.colours
+    guided = _sampled(small, unread.shape, extent, scale, cv2.INTER_CUBIC)
+    labels = np.zeros((1, 1), np.uint8) if guide.labels is None else guide.labels
     colours = np.where(readable[..., None], framed(rgb(crop[whole], size)), guided)
     classes = _sampled(labels, unread.shape, extent, scale, cv2.INTER_NEAREST)
     grey = crop[whole][..., colour_channels(crop) // 2].astype(np.float32)

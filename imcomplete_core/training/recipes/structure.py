@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from ...contour.cues import reconstruct_background, visible_cues
-from ...contour.filters import relative_total_variation, spread
+from ...contour.filters import relative_total_variation
 from ...networks.contour import Cues
+from ...networks.pyramid import push_pull
 from ...networks.structure import StructureConfig, StructureNetwork
 from ..bank import load_bank
 from ..contour_critic import PatchCritic
@@ -56,7 +57,7 @@ class StructureRecipe(Recipe):
     def validate(self, network: Any) -> dict[str, float]:
         cues, truth = self.checked
         made, area = reconstruct_background(cues, network), cues.adjusted.float()
-        smooth = spread(cues.planes, ~cues.adjusted & (cues.inclusion == 0))
+        smooth = push_pull(cues.planes, ~cues.adjusted & (cues.inclusion == 0))
         return {
             f"{method}_{name}": float(_error(planes[:, part], truth[:, part], area))
             for method, planes in (("held_out", made), ("smooth_fill", smooth))

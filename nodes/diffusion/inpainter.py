@@ -16,15 +16,15 @@ from comfy.ldm.modules.diffusionmodules.openaimodel import UNetModel
 from node_helpers import conditioning_set_values
 from torch import Tensor
 
-from ..imcomplete_core.errors import ImCompleteError
-from ..imcomplete_core.image.geometry import at_most
-from ..imcomplete_core.image.pictures import ERASED
-from ..imcomplete_core.painting.diffusion.inpainter import CFG, STEPS, Job, Prompts, steps_at
-from ..imcomplete_core.painting.diffusion.passes import frame_pass
-from ..imcomplete_core.painting.diffusion.regional import RegionalAttention
-from ..imcomplete_core.painting.prompts import Style
-from ..imcomplete_core.values import Plan, Progress
-from ..imcomplete_core.vocabulary.classes import PALETTE
+from ...imcomplete_core.errors import ImCompleteError
+from ...imcomplete_core.image.geometry import at_most
+from ...imcomplete_core.image.pictures import ERASED
+from ...imcomplete_core.painting.diffusion.inpainter import CFG, STEPS, PassInput, Prompts, steps_at
+from ...imcomplete_core.painting.diffusion.passes import frame_pass
+from ...imcomplete_core.painting.diffusion.regional import RegionalAttention
+from ...imcomplete_core.painting.prompts import Style
+from ...imcomplete_core.values import Plan, Progress
+from ...imcomplete_core.vocabulary.classes import PALETTE
 
 Conditioning = list[list[Any]]
 
@@ -71,24 +71,24 @@ class ComfyInpainter:
         known |= _encoded_together(self._clip, [text for text in regional if text not in known])
         self._tokens = {text: known[text] for text in regional}
 
-    def paint(self, job: Job, progress: Progress) -> np.ndarray:
-        pictures = self._vae.decode(self.sample(job, progress))
+    def paint(self, request: PassInput, progress: Progress) -> np.ndarray:
+        pictures = self._vae.decode(self.sample(request, progress))
         return pictures.reshape(-1, *pictures.shape[-3:])[..., :3].float().cpu().numpy()
 
-    def sample(self, job: Job, progress: Progress) -> Tensor:
+    def sample(self, request: PassInput, progress: Progress) -> Tensor:
         """The painted latents. With one prompt, they are those of InpaintModelConditioning and KSampler."""
-        model = self._confined(job) if job.prompts.regions else self._model
-        pixels, mask = torch.from_numpy(job.pictures), torch.from_numpy(job.mask).float()[None, None]
-        latents = comfy.sample.fix_empty_latent_channels(model, self._latents(pixels, len(job.seeds)))
+        model = self._confined(request) if request.prompts.regions else self._model
+        pixels, mask = torch.from_numpy(request.pictures), torch.from_numpy(request.mask).float()[None, None]
+        latents = comfy.sample.fix_empty_latent_channels(model, self._latents(pixels, len(request.seeds)))
         masked = (
-            self._latents((pixels - ERASED) * (1 - mask[0, ..., None]) + ERASED, len(job.seeds))
+            self._latents((pixels - ERASED) * (1 - mask[0, ..., None]) + ERASED, len(request.seeds))
             if self._inpaints
             else latents
         )
         previewer = latent_preview.get_previewer(model.load_device, model.model.latent_format)
-        steps = steps_at(self.steps, job.strength)
-        together = len(job.seeds) if _batches(self._sampler) else 1
-        batches, painted = range(0, len(job.seeds), together), list[Tensor]()
+        steps = steps_at(self.steps, request.strength)
+        together = len(request.seeds) if _batches(self._sampler) else 1
+        batches, painted = range(0, len(request.seeds), together), list[Tensor]()
 
         def on_step(step: int, denoised: Tensor, _: Tensor, total: int) -> None:
             self._preview = previewer.decode_latent_to_preview_image("JPEG", denoised) if previewer else None
@@ -96,10 +96,10 @@ class ComfyInpainter:
 
         for first in batches:
             batch = slice(first, first + together)
-            generators = [torch.Generator().manual_seed(seed) for seed in job.seeds[batch]]
+            generators = [torch.Generator().manual_seed(seed) for seed in request.seeds[batch]]
             noise = torch.stack([torch.randn(latents.shape[1:], generator=each) for each in generators])
-            values = {"concat_latent_image": masked[batch], "concat_mask": mask, **self._control(job)}
-            positive, negative = (conditioning_set_values(self._whole[text], values) for text in job.prompts.whole)
+            values = {"concat_latent_image": masked[batch], "concat_mask": mask, **self._control(request)}
+            positive, negative = (conditioning_set_values(self._whole[text], values) for text in request.prompts.whole)
             sampling = (steps, self._cfg, self._sampler, self._scheduler)
             with torch.random.fork_rng(devices=[]):
                 painted.append(
@@ -110,11 +110,11 @@ class ComfyInpainter:
                         positive,
                         negative,
                         latents[batch],
-                        denoise=job.strength,
+                        denoise=request.strength,
                         noise_mask=mask,
                         callback=on_step,
                         disable_pbar=not comfy.utils.PROGRESS_BAR_ENABLED,
-                        seed=job.seeds[first],
+                        seed=request.seeds[first],
                     )
                 )
         return torch.cat(painted)
@@ -128,20 +128,20 @@ class ComfyInpainter:
         """Pictures are encoded one at a time, because a video VAE would take a batch for frames."""
         return comfy.utils.repeat_to_batch_size(torch.cat([self._vae.encode(each) for each in pixels.split(1)]), count)
 
-    def _control(self, job: Job) -> dict[str, Any]:
+    def _control(self, request: PassInput) -> dict[str, Any]:
         """The conditioning values that give the ControlNet the crop's colour map."""
         if self._control_net is None or not self._control_strength:
             return {}
-        colours = torch.from_numpy(np.array(PALETTE, np.float32)[job.labels] / 255).permute(2, 0, 1)[None]
+        colours = torch.from_numpy(np.array(PALETTE, np.float32)[request.labels] / 255).permute(2, 0, 1)[None]
         control = self._control_net.copy().set_cond_hint(colours, self._control_strength, vae=self._vae)
         return {"control": control, "control_apply_to_uncond": False}
 
-    def _confined(self, job: Job) -> Any:
+    def _confined(self, request: PassInput) -> Any:
         """A clone of the model in which each prompt is confined to its region."""
         positive, negative = (
-            [self._tokens[text] for text in texts] for texts in zip(*job.prompts.regions, strict=True)
+            [self._tokens[text] for text in texts] for texts in zip(*request.prompts.regions, strict=True)
         )
-        attention = RegionalAttention(job.owner, positive, negative)
+        attention = RegionalAttention(request.owner, positive, negative)
 
         def before(hidden: Tensor, _: Tensor, __: Tensor, options: dict[str, Any]) -> tuple[Tensor, Tensor, Tensor]:
             slots, texts, options[_ROUTING] = attention.spread(hidden, options["cond_or_uncond"])
