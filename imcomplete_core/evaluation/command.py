@@ -11,7 +11,18 @@ from . import completion
 from .cases import PROTOCOLS
 from .report import Figure
 
-TASKS = ("objects", "silhouettes", "layouts", "completion", "removal", "reshape")
+TASKS = (
+    "objects",
+    "silhouettes",
+    "layouts",
+    "completion",
+    "removal",
+    "reshape",
+    "selection",
+    "structure",
+    "continuation",
+    "warp",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

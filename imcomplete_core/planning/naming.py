@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from ..loading.models import Models
 from ..vocabulary.classes import BY_NAME, Category
-from ..vocabulary.lexicon import LOOK_ALIKES
 from ..vocabulary.names import KNOWN, look_up, words_of
+from .look_alikes import LOOK_ALIKES
 
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
