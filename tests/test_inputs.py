@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.image.geometry import Box
-from imcomplete_core.image.inputs import as_mask, as_picture, find_holes, paired, parse_prompts
+from imcomplete_core.image.inputs import as_mask, as_picture, check_text, find_holes, paired, parse_prompts
 from imcomplete_core.image.masks import grow
 from imcomplete_core.image.regions import union
 
@@ -103,3 +103,10 @@ def test_prompts_keep_their_own_colons():
     assert parse_prompts("sky: (storm:1.2)\n\n grass : 雪 ") == {"sky": "(storm:1.2)", "grass": "雪"}
     with pytest.raises(ImCompleteError, match="segment: words"):
         parse_prompts("stormy sky")
+
+
+@pytest.mark.parametrize("read", [check_text, parse_prompts])
+def test_a_prompt_of_ten_thousand_words_is_refused_in_one_line(read):
+    assert read("sky: " + "a" * 3995)
+    with pytest.raises(ImCompleteError, match=r"^The prompt has 70,005 characters. Shorten it to 4,000 or fewer.$"):
+        read("sky: " + "stormy " * 10_000)

@@ -15,6 +15,7 @@ from .pictures import colour_channels, white
 from .regions import Region
 
 MOST_PIXELS = 200_000_000
+MOST_CHARACTERS = 4000
 EMPTY_MASK = "The mask is empty, so the picture is unchanged."
 _FAINTEST = 0.1  # A mask that nowhere reaches this level is empty.
 _GAP = 0.01  # Of the longer side: the widest pinhole's radius, and the gap between strokes of one hole.
@@ -27,6 +28,13 @@ def check_size(size: tuple[int, ...]) -> None:
         raise ImCompleteError(
             f"The picture is {describe(size)}. Give one of between 1 pixel and {MOST_PIXELS // 10**6} megapixels."
         )
+
+
+def check_text(text: str, name: str = "prompt") -> str:
+    """`text` itself, unless it is too long to be one prompt or one list of names."""
+    if len(text) > MOST_CHARACTERS:
+        raise ImCompleteError(f"The {name} has {len(text):,} characters. Shorten it to {MOST_CHARACTERS:,} or fewer.")
+    return text
 
 
 def describe(size: tuple[int, ...]) -> str:
@@ -98,7 +106,7 @@ def parse_prompts(text: str) -> dict[str, str]:
     """Lines such as `sky: stormy sky at dusk`, as each segment's name and its new prompt."""
     prompts = {}
     for line in filter(str.strip, text.splitlines()):
-        name, _, prompt = (part.strip() for part in line.partition(":"))
+        name, _, prompt = (part.strip() for part in check_text(line).partition(":"))
         if not (name and prompt):
             raise ImCompleteError(f"Write each prompt as 'segment: words', such as 'sky: stormy sky', not '{line}'.")
         prompts[name] = prompt
