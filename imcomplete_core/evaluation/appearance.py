@@ -9,11 +9,13 @@ from torch import nn
 from torch.nn import functional as F
 
 from ..errors import ImCompleteError
+from ..image.masks import grow
 from ..image.pictures import rgb, standardise, to_tensor
 from ..loading.models import Models
 
 JUDGE = "resnet18.a1_in1k"
 _TELEA_RADIUS = 3
+_EDGE_BLUR, _EDGE_RIM = 1.5, 4
 
 
 class Judge:
@@ -42,6 +44,15 @@ def texture(result: np.ndarray, truth: np.ndarray, mask: np.ndarray) -> float:
         for picture in (result, truth)
     )
     return made / max(real, 1e-6)
+
+
+def edges_in_step(result: np.ndarray, truth: np.ndarray, mask: np.ndarray) -> float:
+    """The cosine between the two pictures' grey gradients after a blur of sigma 1.5, under `mask` less a 4 px rim."""
+    inner, slopes = grow(mask, -_EDGE_RIM), []
+    for picture in (result, truth):
+        grey = cv2.GaussianBlur(cv2.cvtColor(rgb(picture), cv2.COLOR_RGB2GRAY), (0, 0), _EDGE_BLUR)
+        slopes.append(np.concatenate([slope[inner] for slope in np.gradient(grey)]))
+    return float(slopes[0] @ slopes[1] / max(np.linalg.norm(slopes[0]) * np.linalg.norm(slopes[1]), 1e-12))
 
 
 def telea(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ class BuiltinFiller:
         lambda draft, crop: in_photo_colours(draft, crop.photo, crop.hole, crop.labels),
         lambda draft, crop: continue_lines(draft, crop.hole),
     )
+    rough = True
 
     def __init__(self, models: Models, generator: str = GENERATORS[0]) -> None:
         if generator not in GENERATORS:
@@ -38,7 +39,7 @@ class BuiltinFiller:
     def view(self, box: Box, frame: Size, new_object: bool) -> Box:
         return window(box, frame, _OBJECT_CONTEXT if new_object else _BACKGROUND_CONTEXT, _SMALLEST_VIEW)
 
-    def size(self, view: Box, new_object: bool) -> Size:
+    def size(self, view: Box, frame: Size, new_object: bool) -> Size:
         """Past the side that the generator was trained on, a crop is enlarged to at most three times its area."""
         config, zoom = self._network().config, _OBJECT_ZOOM if new_object else _BACKGROUND_ZOOM
         area = min((config.side * zoom) ** 2, max(3 * view.area, config.side**2))

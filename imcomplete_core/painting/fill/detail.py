@@ -20,20 +20,28 @@ def add_detail(canvas: Canvas, plan: Plan, hole: HolePlan, view: Box, size: Size
     The detail comes from patches of the photo that look alike. It is weakened where the painting is smoother than
     they are, so that their edges do not show through.
     """
-    region = Region(hole.region.box.within(view), hole.region.mask)
     guide = Guide(canvas.crop(view, size), plan.labels(view, size), canvas.changed[view.slices])
-    sharp = patched(canvas.picture[view.slices], region, guide, band, seed)
+    near = hole.region.box.padded(band, plan.size).intersect(view)
+    kept = hole.new_object.region.on(near) if hole.new_object else None
+    soft = Layer(near, canvas.crop(near), hole.region, band)
+    return with_detail(soft, canvas.picture, view, guide, seed, kept)
 
-    near, scale = hole.region.box.padded(band, plan.size).intersect(view), view.width / size[1]
-    soft, fine = canvas.crop(near), sharp.crop(near.within(view))
+
+def with_detail(
+    layer: Layer, picture: np.ndarray, view: Box, guide: Guide, seed: int, kept: np.ndarray | None = None
+) -> Layer:
+    """`layer`, a full-size part of the guide, with the detail of patches from `view` except where it is `kept`."""
+    near, soft, region, band = layer[:4]
+    sharp = patched(picture[view.slices], Region(region.box.within(view), region.mask), guide, band, seed)
+    fine, scale = sharp.crop(near.within(view)), view.width / guide.colours.shape[1]
     small = with_area(near.size, near.area / scale**2)
     gain = np.minimum(_roughness(resize(soft, small)) / _roughness(resize(fine, small)), _MOST_GAIN)
     gain = resize(gain, near.size)
-    if hole.new_object:
-        gain[hole.new_object.region.on(near)] = 0
+    if kept is not None:
+        gain[kept] = 0
     fine -= cv2.GaussianBlur(fine, (0, 0), _CUT_OFF * scale)
     fine *= gain[..., None]
-    return Layer(near, np.add(soft, fine, out=soft), hole.region, band)
+    return layer._replace(colours=np.add(soft, fine, out=fine))
 
 
 def _roughness(colours: np.ndarray) -> np.ndarray:

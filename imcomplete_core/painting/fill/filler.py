@@ -11,7 +11,7 @@ from ...image.geometry import Box, Size
 
 @dataclass(frozen=True, eq=False)
 class Crop:
-    """A view of the picture at the filler's working size.
+    """A `view` of a picture of size `frame`, at the filler's working size.
 
     `photo` is float RGB [h,w,3], which means nothing under the boolean `hole`. `labels` is the plan's uint8 map, and
     `silhouette` marks the new object that is to be drawn, if there is one.
@@ -22,6 +22,7 @@ class Crop:
     hole: np.ndarray
     labels: np.ndarray
     silhouette: np.ndarray
+    frame: Size
 
 
 Correction = Callable[[np.ndarray, Crop], np.ndarray]
@@ -29,14 +30,19 @@ Correction = Callable[[np.ndarray, Crop], np.ndarray]
 
 
 class Filler(Protocol):
-    """Drafts the hole of a crop. `corrections` are applied in turn to its backgrounds."""
+    """Drafts the hole of a crop. `corrections` are applied in turn to its backgrounds.
+
+    A `rough` draft is only a guide, which the photo's own lines and patches replace. Any other is kept as it is, and
+    gets only the detail that is finer than its pixels.
+    """
 
     corrections: Sequence[Correction]
+    rough: bool
 
     def view(self, box: Box, frame: Size, new_object: bool) -> Box:
         """The part of the frame that it needs to see, to paint `box`."""
 
-    def size(self, view: Box, new_object: bool) -> Size:
+    def size(self, view: Box, frame: Size, new_object: bool) -> Size:
         """The size at which it takes that view."""
 
     def fill(self, crop: Crop, random: np.random.Generator) -> np.ndarray:

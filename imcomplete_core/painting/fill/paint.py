@@ -2,21 +2,24 @@
 
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from ...image.canvas import Canvas, Layer, band_width
-from ...image.geometry import Box, Size, resize_labels, resize_mask
+from ...image.geometry import Box, Size, resize, resize_labels, resize_mask
 from ...image.masks import grow, smooth_fill, thickness_in
 from ...image.regions import Region
 from ...values import Plan, Progress, Result, Segment
 from ...vocabulary.classes import LABEL_COUNT, LAST_THING, PERSON, UNKNOWN
 from ..loop import Step, paint_steps
+from .detail import with_detail
 from .filler import Crop, Filler
 from .patches import Guide, copy_patches
 from .tiles import TILE
 
 _OBJECT_MARGIN = 6  # The filler's pixels that it may paint around a silhouette.
 _RIM = 5  # The filler's pixels around a hole that patches are always matched to.
+_ENLARGED = 1.2  # A draft that is enlarged by less than this lacks no detail.
 _HAIRLINE = 4  # Pixels.
 _THIN = 0.005  # Of the picture's longer side, beyond a hairline.
 _LONGEST_PIECE = 8  # Times its thickness.
@@ -52,18 +55,22 @@ class _Filling:
 
     def background(self, canvas: Canvas, region: Region, thickness: float) -> Layer:
         band = band_width(canvas.size, thickness)
-        if thickness <= _THIN * max(canvas.size) + _HAIRLINE:
+        if self._filler.rough and thickness <= _THIN * max(canvas.size) + _HAIRLINE:
             return self._thin(canvas, region, thickness, band)
         view = self._filler.view(region.box, canvas.size, new_object=False)
-        size, hidden = self._filler.size(view, new_object=False), canvas.pending[view.slices]
+        size, hidden = self._filler.size(view, canvas.size, new_object=False), canvas.pending[view.slices]
         hole, labels = resize_mask(hidden, size, cover=0), self._behind.labels(view, size)
-        crop = Crop(view, canvas.crop(view, size), hole, labels, np.zeros(size, bool))
+        crop = Crop(view, canvas.crop(view, size), hole, labels, np.zeros(size, bool), canvas.size)
         draft = self._filler.fill(crop, self._random)
         for correct in self._filler.corrections:
             draft = correct(draft, crop)
-        if not self._detail:
+        if not self._detail or (not self._filler.rough and view.width < _ENLARGED * size[1]):
             return Layer(view, draft, region, band)
         unread = hidden | resize_labels(_bystanders(labels, hole).view(np.uint8), view.size).view(bool)
+        if not self._filler.rough:
+            near = region.box.padded(band, canvas.size).intersect(view)
+            soft = Layer(near, resize(draft, view.size, cv2.INTER_CUBIC)[near.within(view).slices], region, band)
+            return with_detail(soft, canvas.picture, view, Guide(draft, labels, unread), self._seed())
         guide = Guide(draft, labels, unread, faithful=True)
         return copy_patches(canvas.picture, view, region, guide, band, self._seed())
 
@@ -80,10 +87,10 @@ class _Filling:
     def new_object(self, canvas: Canvas, segment: Segment) -> Layer:
         """The object, drafted over the finished background and cut out along its silhouette."""
         view = self._filler.view(segment.region.box, canvas.size, new_object=True)
-        size = self._filler.size(view, new_object=True)
+        size = self._filler.size(view, canvas.size, new_object=True)
         shape = resize_mask(segment.region.on(view), size, cover=0.3)
         labels = np.where(shape, np.uint8(segment.category), self._plan.labels(view, size))
-        crop = Crop(view, canvas.crop(view, size), grow(shape, _OBJECT_MARGIN), labels, shape)
+        crop = Crop(view, canvas.crop(view, size), grow(shape, _OBJECT_MARGIN), labels, shape, canvas.size)
         return Layer(view, self._filler.fill(crop, self._random), segment.region, min(band_width(canvas.size), 1))
 
     def _seed(self) -> int:
