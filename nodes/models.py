@@ -34,7 +34,13 @@ class ComfyModels(Models):
             holder = ImCompleteModel({"model": module})
             self._patchers[module] = ModelPatcher(holder, self.device, comfy.model_management.unet_offload_device())
         comfy.model_management.throw_exception_if_processing_interrupted()
-        comfy.model_management.load_models_gpu(list(self._patchers.values()), force_full_load=True)
+        patcher = self._patchers[module]
+        # Every load makes room for itself, which can push the painter off the card.
+        if patcher not in comfy.model_management.loaded_models() or patcher.loaded_size() < patcher.model_size():
+            comfy.model_management.load_models_gpu([patcher], force_full_load=True)
+
+    def takes_float16(self) -> bool:
+        return bool(comfy.model_management.should_use_fp16(self.device))
 
     def release(self) -> None:
         self._patchers.clear()

@@ -44,6 +44,13 @@ def test_faulty_files_are_refused_by_cause(saved, tmp_path):
     assert "Update ImComplete" in refusal()
     save_file(dict(list(tensors.items())[1:]), other, metadata)
     assert "does not match its own config" in refusal()
+    largest = max(tensors, key=lambda name: tensors[name].numel())
+    save_file(tensors | {largest: tensors[largest] * torch.nan}, other, metadata)
+    assert "other.safetensors holds NaN" in refusal()
+    whole = path.read_bytes()
+    half = (len(whole) - 8 - int.from_bytes(whole[:8], "little")) // 2
+    other.write_bytes(whole[:-half] + bytes(half))
+    assert "other.safetensors is damaged" in refusal()
     with pytest.raises(ImCompleteError, match="holds background weights, but depth"):
         load_weights(DepthHead, path)
 

@@ -1,8 +1,7 @@
 """Finding, loading and keeping the models that the stages use."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,33 +9,32 @@ from weakref import WeakSet
 
 import torch
 from torch import nn
+from torch.utils._pytree import tree_leaves
 
 from ..errors import ImCompleteError
 from ..networks.base import Network
+from .pretrained import load_pretrained
 from .weights import SHIPPED, load_weights, read_metadata
 
 M = TypeVar("M", bound=nn.Module)
 N = TypeVar("N", bound=Network)
 
-_SIZES = {
-    "facebook/detr-resnet-50": "167 MB",
-    "facebook/dinov2-small": "88 MB",
-    "microsoft/resnet-50": "102 MB",
-    "sentence-transformers/all-MiniLM-L6-v2": "91 MB",
-}
+_NO_FLOAT16 = ("GTX 16", "T500", "T550", "T600", "T1000", "T1200", "T2000", "MX450", "MX550")  # They give NaN in it.
 
 
 @dataclass(frozen=True)
 class ModelChoice:
     """Models to use in place of the defaults.
 
-    `segmenter` and `depth` are transformers models, by hub name or folder. `weights` are files from
-    `imcomplete train`; each replaces the shipped network of its kind.
+    `segmenter`, `depth`, `detector` and the zero-shot `word_detector` are transformers models, by hub name or folder.
+    `weights` are files from `imcomplete train`; each replaces the shipped network of its kind.
     """
 
     segmenter: str = ""
     depth: str = ""
     weights: tuple[Path, ...] = ()
+    detector: str = ""
+    word_detector: str = ""
 
 
 class Models:
@@ -61,9 +59,14 @@ class Models:
         if os.environ.get("IMCOMPLETE_FLOAT32") == "1":
             return torch.float32
         if self.device.type == "cuda":
-            return torch.float16
+            return torch.float16 if self.takes_float16() else torch.float32
         has_bf16 = self.device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
         return torch.bfloat16 if has_bf16 else torch.float32
+
+    def takes_float16(self) -> bool:
+        """Whether the CUDA card computes soundly in half precision."""
+        card = torch.cuda.get_device_properties(self.device)
+        return card.major >= 7 and not any(name in card.name for name in _NO_FLOAT16)
 
     def place(self, module: nn.Module) -> None:
         """Put `module` on the device, just before it runs."""
@@ -75,6 +78,8 @@ class Models:
         if key not in self._loaded:
             with torch.inference_mode(False):
                 self._loaded[key] = load().eval().requires_grad_(False)
+            if self.fast_dtype == torch.float16:
+                self._loaded[key].register_forward_hook(_refuse_nan)
         self.place(self._loaded[key])
         return cast(M, self._loaded[key])
 
@@ -85,35 +90,16 @@ class Models:
 
     def pretrained(self, loader: Any, name: str, **options: Any) -> Any:
         """`loader.from_pretrained`, from our folders or the hub's cache first and the hub itself last."""
-        places = [folder / part for folder in self.folders for part in (name, Path(name).name)]
-        source = next((str(place) for place in places if place.is_dir()), name)
-        try:
-            with torch.random.fork_rng(devices=[]), _quietly():
-                try:
-                    return loader.from_pretrained(source, local_files_only=True, **options)
-                except OSError:
-                    return loader.from_pretrained(source, **options)
-        except (OSError, ValueError) as error:
-            size = f" ({_SIZES[name]})" if name in _SIZES else ""
-            folder = self.folders[0] / Path(name).name if self.folders else "a folder given with --models"
-            raise ImCompleteError(
-                f"Cannot load the model {name}{size}. Check the name and the network, or download "
-                f"https://huggingface.co/{name} into {folder}. The cause: {str(error).splitlines()[0]}"
-            ) from error
+        return load_pretrained(loader, name, self.folders, **options)
 
     def release(self) -> None:
         """Forget every model; each loads again when it is next needed."""
         self._loaded.clear()
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Without transformers' report on each load, which reads like a fault and is not one."""
-    from transformers.utils import logging
-
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
+def _refuse_nan(module: nn.Module, _: object, output: object) -> None:
+    if any(isinstance(part, torch.Tensor) and part.isnan().any() for part in tree_leaves(output)):
+        raise ImCompleteError(
+            f"{type(module).__name__} gave NaN in half precision on this card. Set the environment variable "
+            "IMCOMPLETE_FLOAT32=1 and start again."
+        )

@@ -2,11 +2,14 @@
 
 import dataclasses
 import json
+import math
 from pathlib import Path
 from typing import TypeVar
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch import nn
 
 from ..errors import ImCompleteError
 from ..image.saving import replacing
@@ -14,6 +17,9 @@ from ..networks.base import Network
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "trained"
+
+_MOST_ZEROS = 0.2
+_STRIDE = 17  # One value in this many is enough to count them.
 
 N = TypeVar("N", bound=Network)
 
@@ -67,4 +73,15 @@ def load_weights(network_type: type[N], path: Path) -> N:
             network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
     except (RuntimeError, TypeError, ValueError) as error:
         raise ImCompleteError(f"{path} does not match its own config: {error}") from None
+    check_values(network, path)
     return network.eval().requires_grad_(False)
+
+
+def check_values(network: nn.Module, file: Path | str) -> None:
+    """Refuse weights that hold NaN, or that are largely zeros, as a download that never finished leaves them."""
+    tensors = [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+    if not all(math.isfinite(tensor.sum(dtype=torch.float32)) for tensor in tensors):
+        raise ImCompleteError(f"{file} holds NaN or infinite weights. Copy it again, or train it again.")
+    matrices = [tensor.flatten()[::_STRIDE] for tensor in tensors if tensor.ndim > 1]
+    if sum(int((matrix == 0).sum()) for matrix in matrices) > _MOST_ZEROS * sum(map(len, matrices)):
+        raise ImCompleteError(f"{file} is damaged: much of it is zeros. Copy it again.")

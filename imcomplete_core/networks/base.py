@@ -26,6 +26,7 @@ class Network(nn.Module):
             return cls(config)
 
     @property
-    def where(self) -> torch.device:
-        """The device of the parameters. ComfyUI assigns to `device`, so that name stays free."""
+    def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    where = device

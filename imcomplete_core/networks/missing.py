@@ -20,7 +20,8 @@ _PLACE_SIZES = {"both": 16, "abs4c": 4, "rel4c": 4, "abs2c": 2, "rel2c": 2, "lea
 class MissingConfig:
     """`positions` is one of the paper's six encodings, or "both": absolute and relative together.
 
-    `looks` is the width of the head that reads the hole's surroundings; 0 leaves it out, as the paper does.
+    `looks` is the width of the appearance head, under the name that weights files store; 0 leaves it out, as the
+    paper does.
     """
 
     width: int = 144
@@ -74,7 +75,7 @@ class MissingTransformer(Network):
         )
         self.norm = nn.LayerNorm(width)
         self.classify = nn.Linear(width, classes)
-        self.looks = Looks(config.looks) if config.looks else None
+        self.looks = AppearanceHead(config.looks) if config.looks else None
         self.register_buffer("frequency", torch.zeros(classes))  # The logarithm of each class's share of holes.
 
     def _tokens(self, layout: Layout) -> tuple[Tensor, Tensor]:
@@ -97,7 +98,7 @@ class MissingTransformer(Network):
         """Logits [B,80] in the order of THING_IDS. `surroundings` is [B,6,384]."""
         if not self.looks:
             return self.read(layout)
-        # Boxes and looks know much of the same, so neither counts in full.
+        # Boxes and appearance tell much of the same, so neither counts in full.
         return 0.5 * self.read(layout) + 0.6 * self.looks(surroundings) + 0.35 * self.frequency
 
     def attention(self, layout: Layout) -> Tensor:
@@ -112,7 +113,7 @@ class MissingTransformer(Network):
         return torch.stack(shares).mean(0)
 
 
-class Looks(nn.Module):
+class AppearanceHead(nn.Module):
     """The evidence [B,80] for each class in what the photo shows around a hole [B,6,384], as log odds."""
 
     def __init__(self, width: int) -> None:

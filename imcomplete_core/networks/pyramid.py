@@ -13,8 +13,7 @@ def push_pull(values: Tensor, known: Tensor, gain: float = 4, levels: int | None
     """
     pyramid = [torch.cat([values * known, known.to(values.dtype)], 1)]
     while max(pyramid[-1].shape[2:]) > 1 and len(pyramid) - 1 != levels:
-        height, width = pyramid[-1].shape[2:]
-        pyramid.append(F.adaptive_avg_pool2d(pyramid[-1], (-(-height // 2), -(-width // 2))))
+        pyramid.append(F.avg_pool2d(pyramid[-1], [min(side, 2) for side in pyramid[-1].shape[2:]], ceil_mode=True))
     mean = pyramid[-1].mean((2, 3), keepdim=True)
     filled = (mean[:, :-1] + prior / 2) / (mean[:, -1:] + prior).clamp_min(1e-9)
     for level in reversed(pyramid):

@@ -27,10 +27,12 @@ def cut_boxes(planes: Tensor, boxes: Tensor, side: int) -> Tensor:
     steps = ((torch.arange(side, device=boxes.device) + 0.5) * (2 / side) - 1) * reach
     centre, extent = boxes[:, :2] + boxes[:, 2:] - 1, boxes[:, 2:] - boxes[:, :2]
     x, y = (centre[..., None] + extent[..., None] * steps).unbind(1)
+    # Held to the outer cells' centres, which gives "border" padding on devices that lack it.
+    x, y = (axis.clamp(1 / count - 1, 1 - 1 / count) for axis, count in ((x, planes.shape[3]), (y, planes.shape[2])))
     grid = torch.stack(torch.broadcast_tensors(x[:, None], y[:, :, None]), -1)
     # Sampling is several times faster with the channels last, and with one tall grid in place of a batch.
     source = planes.contiguous(memory_format=torch.channels_last)
-    tall = F.grid_sample(source, grid.flatten(0, 1)[None], "bilinear", "border", align_corners=False)
+    tall = F.grid_sample(source, grid.flatten(0, 1)[None], "bilinear", align_corners=False)
     return tall[0].unflatten(1, (len(boxes), side)).transpose(0, 1)
 
 

@@ -25,16 +25,16 @@ class SilhouetteConfig:
     prior: int = 224
 
 
-def describe_boxes(boxes: Tensor, shapes: Tensor, whole: Tensor, care: Tensor) -> Tensor:
+def describe_boxes(boxes: Tensor, shapes: Tensor, whole: Tensor, fineness: Tensor) -> Tensor:
     """The conditioning [B,11] of boxes [B,4] given as fractions of their frames.
 
     `shapes` [B] is the logarithm of each box's width over its height in pixels, and `whole` [B] is 1 for an
-    object that nothing covers. `care` [B] ranks how finely the outline is drawn within its class, from 0 to 1.
+    object that nothing covers. `fineness` [B] ranks how finely the outline is drawn within its class, from 0 to 1.
     """
     at_frame = torch.cat([boxes[:, :2] < 0.008, boxes[:, 2:] > 0.992], 1)
     centre, extent = boxes[:, :2] + boxes[:, 2:] - 1, boxes[:, 2:] - boxes[:, :2]
     return torch.cat(
-        [centre * 0.5, extent - 0.3, at_frame, shapes[:, None] * 2, whole[:, None], care[:, None] * 2 - 1], 1
+        [centre * 0.5, extent - 0.3, at_frame, shapes[:, None] * 2, whole[:, None], fineness[:, None] * 2 - 1], 1
     ).float()
 
 
