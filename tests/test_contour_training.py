@@ -47,5 +47,16 @@ def test_each_recipe_and_ablation_trains_every_weight(build, recipe_type, change
         total.backward(inputs=list(module.parameters()), retain_graph=True)
         assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in module.parameters())
     with torch.no_grad():
-        assert all(figure >= 0 for figure in recipe.validate(recipe.network.eval()).values())
-        assert recipe.samples(recipe.network).shape == (16, 3, 64, 64)
+        assert recipe.samples(recipe.network.eval()).shape == (16, 3, 64, 64)
+
+
+@torch.no_grad()
+def test_validation_measures_the_error_in_each_area(build):
+    recipe = build(contour.ContourRecipe)
+    cues, real = recipe.checked
+    wrong = torch.where(cues.inclusion > 0, real + torch.where(real > 0.5, -0.25, 0.25), real)
+    figures = recipe.validate(lambda _: (wrong,))
+    assert figures["grown_colour"] == pytest.approx(0.25, abs=0.01) and figures["shrunk_colour"] == 0
+    recipe = build(structure.StructureRecipe)
+    figures = recipe.validate(lambda *_: recipe.checked[1] + torch.tensor([0, 0, 0, 0.5])[:, None, None])
+    assert figures["held_out_structure"] == 0 and figures["held_out_depth"] == pytest.approx(0.5, abs=0.01)

@@ -6,17 +6,19 @@ import torch
 import torchvision
 import transformers as T
 from PIL import Image
-from toy_coco import write_toy_data
+from toy_coco import GRASS, SKY, write_toy_data
 
 from imcomplete_core.cli.main import main
-from imcomplete_core.evaluation import metrics, objects
+from imcomplete_core.evaluation import layouts, metrics, objects
 from imcomplete_core.evaluation.cases import make_cases
 from imcomplete_core.evaluation.objects import calibration_error
 from imcomplete_core.evaluation.report import mean_interval, ratio_interval
 from imcomplete_core.evaluation.silhouettes import intricacy
 from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.regions import union
+from imcomplete_core.planning import planner
 from imcomplete_core.samples import read_sample
-from imcomplete_core.values import Candidate, Guess
+from imcomplete_core.values import Candidate, Guess, Scene
 
 
 @pytest.fixture(scope="module")
@@ -73,12 +75,22 @@ def test_the_papers_protocol_is_also_scored_among_its_own_classes(data, tmp_path
     assert figures["right first"]["value"] == 0 and figures["right first, of the 30 classes alone"]["value"] == 0.5
 
 
-def test_layouts_are_scored_beside_the_nearest_label(tmp_path):
+def test_layouts_are_scored_beside_the_nearest_label(tmp_path, monkeypatch):
     data = write_toy_data(tmp_path / "data")
+    truth = np.repeat(np.uint8([[0], [3]]), 48, 0).repeat(128, 1)
     for path in (data / "stanford/val").glob("*.png"):
-        Image.fromarray(np.repeat(np.uint8([[0], [3]]), 48, 0).repeat(128, 1)).save(path)
+        Image.fromarray(truth).save(path)
+
+    def read(picture, holes, *_, **__):
+        labels = np.where(truth, np.uint8(GRASS), np.uint8(SKY)) * ~union(holes, Box.of(truth.shape))
+        return Scene(truth.shape, labels, (), tuple(holes), (np.zeros((6, 384)),))
+
+    monkeypatch.setattr(layouts, "read_scene", read)
     figures = measured("layouts", data, tmp_path)
-    assert figures["wrong in the hole"]["cases"] == figures["wrong in the hole, nearest label"]["cases"] == 2
+    assert figures["wrong in the hole"]["value"] < 0.1 and figures["wrong in the hole, nearest label"]["value"] < 0.1
+    monkeypatch.setattr(planner, "complete_background", lambda scene, _: np.full_like(scene.labels, 155))  # Sea.
+    figures = measured("layouts", data, tmp_path)
+    assert figures["wrong in the hole"]["value"] == 1 and figures["wrong in the hole, nearest label"]["value"] < 0.1
 
 
 def test_completion_compares_methods_and_says_what_it_cannot_measure(data, tmp_path, pack):

@@ -1,6 +1,7 @@
 """Imports run one way, and nothing heavy is imported before it is needed."""
 
 import ast
+from graphlib import TopologicalSorter
 
 import pytest
 from host import ROOT
@@ -14,6 +15,7 @@ LAYERS = [
     "selection",
     "planning",
     "painting",
+    "compositing",
     "contour",
     "jobs",
     "training",
@@ -22,7 +24,7 @@ LAYERS = [
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 HOST = {"comfy", "comfy_api", "comfy_extras", "folder_paths", "latent_preview", "node_helpers", "nodes", "server"}
-HEAVY = {"accelerate", "diffusers", "scipy", "timm", "torchvision", "transformers"}
+HEAVY = {"spandrel", "accelerate", "diffusers", "scipy", "timm", "torchvision", "transformers"}
 SOURCES = sorted(
     path.relative_to(ROOT) for part in ("imcomplete_core", "nodes") for path in (ROOT / part).rglob("*.py")
 )
@@ -55,3 +57,12 @@ def test_imports_run_one_way(path):
             assert parts[0] != "imcomplete_core", "a cloned pack can only import itself relatively"
             assert in_nodes or parts[0] not in HOST, f"only nodes/ may import {name}"
             assert not (on_load and parts[0] in HEAVY and level(path.parts) <= LEVEL["jobs"]), f"{name} is slow"
+
+
+def test_no_modules_import_each_other():
+    modules = {path.with_suffix("").parts: path for path in SOURCES}
+    needs = {
+        own: {tuple(name) for relative, parts, _ in imports(path) if relative for name in (parts, parts[:-1])}
+        for own, path in modules.items()
+    }
+    assert set(TopologicalSorter(needs).static_order()) >= modules.keys()

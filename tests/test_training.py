@@ -12,12 +12,15 @@ from safetensors.torch import load_file
 from toy_coco import BALL, BUS, write_toy_data
 
 from imcomplete_core.cli.main import main
-from imcomplete_core.loading.weights import read_metadata
+from imcomplete_core.loading.weights import SHIPPED, load_weights, read_metadata, save_weights
+from imcomplete_core.networks.depth import DepthHead
 from imcomplete_core.networks.missing import Layout, MissingTransformer
-from imcomplete_core.training.bank import load_bank
 from imcomplete_core.training.command import RECIPES
+from imcomplete_core.training.labelling import load_bank
+from imcomplete_core.training.provenance import data_note
 from imcomplete_core.training.recipe import Source
 from imcomplete_core.training.recipes.missing import _grouped, _uncrowded
+from imcomplete_core.training.recipes.structure import StructureRecipe
 from imcomplete_core.training.simulated_detector import _detected, _reframed, as_seen
 
 ROOT = Path(__file__).parents[1]
@@ -107,6 +110,39 @@ def test_mistaken_options_are_named(arguments, tmp_path, capsys):
     assert main(["train", "silhouette", "--cache", str(tmp_path), "--data", str(tmp_path)]) == 1
     errors = capsys.readouterr().err
     assert "no field height" in errors and "--data" in errors and "not a COCO-layout folder" in errors
+
+
+def test_a_cache_refuses_other_data_and_the_weights_name_theirs(tmp_path, capsys):
+    first, second = write_toy_data(tmp_path / "mine"), write_toy_data(tmp_path / "other")
+    next((second / "coco/train2017").iterdir()).unlink()
+    command = ["train", "silhouette", "--cache", str(tmp_path / "cache"), "--preset", "tiny", "--batch", "2"]
+    assert main([*command, "--data", str(first), "--prepare"]) == 0
+    assert main([*command, "--data", str(second), "--prepare"]) == 1
+    assert "was filled from the folder 'mine'" in capsys.readouterr().err
+    assert main([*command, "--steps", "1", "--out", str(tmp_path)]) == 0
+    note = read_metadata(tmp_path / "silhouette.safetensors")["data"]
+    assert note.startswith("Outlines from the folder 'mine'") and "COCO" not in note
+
+
+def test_own_heads_label_the_bank_and_are_named(arguments, tmp_path):
+    data, cpu = Path(arguments[1]), torch.device("cpu")
+    head = load_weights(DepthHead, SHIPPED / "depth.safetensors")
+    list(head.parameters())[-2].neg_()
+    save_weights(head, tmp_path / "mine.safetensors", "toys", 1)
+    assert len(load_bank(Source(data, tmp_path, cpu, 1)).planes) == 1
+    shipped = load_bank(Source(data, tmp_path, cpu, 2))
+    source = Source(data, tmp_path, cpu, 2, (tmp_path / "mine.safetensors",))
+    assert len(shipped.planes) == 2 and not torch.equal(load_bank(source).planes[:, 3], shipped.planes[:, 3])
+    assert "prepared with shipped scene, depth weights " in data_note(StructureRecipe, source, "toys", None)
+
+
+def test_a_weight_decay_of_0_is_kept(arguments, tmp_path, monkeypatch):
+    runs = []
+    monkeypatch.setattr("imcomplete_core.training.fit.fit", lambda recipe, run, accelerator: runs.append(run))
+    assert (
+        main(["train", "missing", *arguments, "--set", "looks=0", "--weight-decay", "0", "--out", str(tmp_path)]) == 0
+    )
+    assert runs[0].schedule.weight_decay == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="process groups and the loopback's name")

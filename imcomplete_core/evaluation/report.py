@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
+from scipy.stats import bootstrap
 
 from ..image.saving import replacing
 
@@ -33,10 +34,13 @@ def interval(values: Any, statistic: Callable[[np.ndarray], Any]) -> Figure:
     cases = np.asarray(values, np.float64)
     if not len(cases):
         return Figure(float("nan"), float("nan"), float("nan"), 0)
-    random = np.random.default_rng(0)
-    resampled = [statistic(cases[random.integers(len(cases), size=len(cases))]) for _ in range(_RESAMPLES)]
-    low, high = np.percentile(resampled, (2.5, 97.5))
-    return Figure(float(statistic(cases)), float(low), float(high), len(cases))
+    value = float(statistic(cases))
+    if (cases == cases[0]).all():
+        return Figure(value, value, value, len(cases))
+    options = {"n_resamples": _RESAMPLES, "vectorized": False, "method": "percentile", "rng": 0}
+    resampled = bootstrap((np.arange(len(cases)),), lambda rows: statistic(cases[rows]), **options)
+    low, high = resampled.confidence_interval
+    return Figure(value, float(low), float(high), len(cases))
 
 
 def mean_interval(values: Any) -> Figure:

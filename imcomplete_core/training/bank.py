@@ -76,12 +76,8 @@ class Bank:
         return Crops(smooth[:, :3], exact[:, 0], exact[:, 1], smooth[:, 3:])
 
 
-def load_bank(source: Source, photos: bool = True) -> Bank:
-    """The bank of `source`, prepared first if the cache lacks it. Without `photos` its RGB stays black."""
-    if not (source.cache / "maps.npz").is_file():
-        from .labelling import prepare_bank
-
-        prepare_bank(source)
+def read_bank(source: Source, photos: bool = True) -> Bank:
+    """The bank that the cache holds. Without `photos` its RGB stays black."""
     maps = dict(np.load(source.cache / "maps.npz"))
     count = min(len(maps["sizes"]), source.limit)
     encoded = {name: unpack(maps[name], maps[f"{name}_ends"]) for name in ("labels", "instances", "depth")}

@@ -22,6 +22,7 @@ RECIPES = {
     "structure": "structure.StructureRecipe",
     "contour": "contour.ContourRecipe",
 }
+_SCHEDULED = ("steps", "batch", "rate", "weight_decay")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--preset", default="shipped", help="the network's size: shipped, tiny, or paper where a paper gives one")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a config field or recipe setting")
     add("--init", type=Path, help="start from this weights file, and take its config")
+    helping = "your own scene, depth or structure weights, to prepare the data in place of the shipped ones"
+    add("--weights", type=Path, action="append", default=[], metavar="FILE", help=helping)
     add("--steps", type=int, help="stop after this many steps")
     add("--minutes", type=float, default=math.inf, help="stop after this long, and fit the schedule to it")
     add("--batch", type=int, help="pictures a step, in each process")
@@ -53,8 +56,11 @@ def run(options: argparse.Namespace) -> int:
     from ..loading.models import Models
     from ..loading.weights import load_weights, read_metadata
     from .fit import Run, fit
+    from .provenance import claim_cache, data_note
     from .recipe import Source
 
+    if any(value is not None and value <= 0 for value in (options.steps, options.batch, options.rate, options.minutes)):
+        raise ImCompleteError("Give --steps, --batch, --rate and --minutes a value above 0.")
     module, name = RECIPES[options.network].split(".")
     recipe_type = getattr(importlib.import_module(f".recipes.{module}", __package__), name)
     if options.preset not in recipe_type.presets:
@@ -74,19 +80,23 @@ def run(options: argparse.Namespace) -> int:
     accelerator = Accelerator(mixed_precision=precision, cpu=machine.device.type == "cpu", kwargs_handlers=[uncached])
     torch.backends.cudnn.benchmark = True
     torch.manual_seed(options.seed)
+    helpers = (*options.weights, *([Path(settings["structure"])] if settings.get("structure") else []))
+    source = Source(options.data, options.cache, accelerator.device, options.limit, helpers)
     with accelerator.main_process_first():
-        recipe = recipe_type(Source(options.data, options.cache, accelerator.device, options.limit), config, settings)
+        data = claim_cache(source)
+        recipe = recipe_type(source, config, settings)
     if options.prepare:
         return 0
     if options.init:
         recipe.network.load_state_dict(load_weights(type(recipe.network), options.init).state_dict())
-    given = {key: getattr(options, key) for key in ("steps", "batch", "rate", "weight_decay") if getattr(options, key)}
+    given = {key: value for key in _SCHEDULED if (value := getattr(options, key)) is not None}
     if math.isfinite(options.minutes):
         given.setdefault("steps", 10**9)
     schedule = dataclasses.replace(recipe.schedule, **given)
     folder = options.out or Path("runs") / options.network
     folder.mkdir(parents=True, exist_ok=True)
-    plan = Run(options.network, folder, schedule, options.minutes, options.checks, options.seed, options.compile)
+    note = data_note(recipe, source, data, options.init)
+    plan = Run(options.network, folder, schedule, options.minutes, options.checks, options.seed, options.compile, note)
     accelerator.print(f"Exported {fit(recipe, plan, accelerator)}")
     accelerator.end_training()
     return 0

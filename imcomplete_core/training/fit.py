@@ -13,6 +13,7 @@ import torch
 from accelerate import Accelerator
 from einops import rearrange
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from tqdm import tqdm
 
 from ..errors import ImCompleteError
@@ -36,9 +37,10 @@ class Run:
     checks: int = 10
     seed: int = 0
     compiled: bool = False
+    data: str = ""  # What the exported weights say that they learned from.
 
 
-class _Player(nn.Module):
+class _Optimised(nn.Module):
     """A module with its optimiser: the network, or its critic."""
 
     def __init__(self, module: nn.Module, rate: float, schedule: Schedule, accelerator: Accelerator) -> None:
@@ -63,9 +65,8 @@ class _Player(nn.Module):
     def update(self) -> None:
         gradients = [parameter.grad for parameter in self.trained if parameter.grad is not None]
         if self.accelerator.num_processes > 1:
-            mean = self.accelerator.reduce(torch.cat([gradient.flatten() for gradient in gradients]), "mean")
-            for gradient, part in zip(gradients, mean.split([g.numel() for g in gradients]), strict=True):
-                gradient.copy_(part.view(gradient.shape))
+            for gradient in gradients:
+                gradient.copy_(self.accelerator.reduce(gradient, "mean"))
         nn.utils.clip_grad_norm_(self.trained, 10.0)
         self.optimiser.step()
 
@@ -84,11 +85,10 @@ class _Trainer(nn.Module):
     def __init__(self, recipe: Recipe, schedule: Schedule, accelerator: Accelerator) -> None:
         super().__init__()
         self.recipe, self.schedule, self.accelerator = recipe, schedule, accelerator
-        self.network = _Player(recipe.network, schedule.rate, schedule, accelerator)
+        self.network = _Optimised(recipe.network, schedule.rate, schedule, accelerator)
         plain = replace(schedule, orthogonal=False)
-        self.critic = _Player(recipe.critic, schedule.critic_rate, plain, accelerator) if recipe.critic else None
+        self.critic = _Optimised(recipe.critic, schedule.critic_rate, plain, accelerator) if recipe.critic else None
         self.average = copy.deepcopy(recipe.network).eval().requires_grad_(False)
-        self.pull = torch.ones((), device=accelerator.device)
         self.steps, self.seconds, self.best = 0, 0.0, math.inf
 
     def pace(self, progress: float) -> None:
@@ -96,9 +96,8 @@ class _Trainer(nn.Module):
         floor = self.schedule.final_rate
         warm = min(max(progress / _WARM_UP, (self.steps + 1) / 500), 1)
         share = warm * (floor + (1 - floor) * (1 + math.cos(math.pi * progress)) / 2)
-        for player in filter(None, (self.network, self.critic)):
-            player.rate.fill_(player.full_rate * share)
-        self.pull.fill_(max(1 - self.schedule.average, 9 / (self.steps + 9)))
+        for part in filter(None, (self.network, self.critic)):
+            part.rate.fill_(part.full_rate * share)
 
     def step(self) -> Losses:
         with self.accelerator.autocast():
@@ -109,14 +108,15 @@ class _Trainer(nn.Module):
             self.critic.differentiate(torch.stack(totals[1]).sum(), again=False)
             self.critic.update()
         self.network.update()
-        with torch.no_grad():
-            means: list[Tensor] = list(self.average.parameters())
-            moves = torch._foreach_sub(tuple(self.recipe.network.parameters()), means)
-            torch._foreach_mul_(moves, self.pull)
-            torch._foreach_add_(means, moves)
-            for mean, current in zip(self.average.buffers(), self.recipe.network.buffers(), strict=True):
-                mean.copy_(current)
         return {name: loss.detach() for name, loss in losses.items()}
+
+    @torch.no_grad()
+    def update_average(self) -> None:
+        """The exponential moving average of the weights, which forgets faster in the first steps."""
+        update = get_ema_multi_avg_fn(min(self.schedule.average, self.steps / (self.steps + 9)))
+        update(list(self.average.parameters()), list(self.recipe.network.parameters()), None)
+        for mean, current in zip(self.average.buffers(), self.recipe.network.buffers(), strict=True):
+            mean.copy_(current)
 
     def get_extra_state(self) -> object:
         return self.steps, self.seconds, self.best
@@ -155,6 +155,7 @@ def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> Path:
             step = _recorded(trainer.step)
             started = time.perf_counter()
         losses = step()
+        trainer.update_average()
         taken, trainer.steps = taken + 1, trainer.steps + 1
         if taken % 10 == 0 and not all(math.isfinite(loss) for loss in losses.values()):
             raise ImCompleteError(f"{run.name} diverged at step {trainer.steps}. Resume it with a lower --rate.")
@@ -197,7 +198,7 @@ def _check(trainer: _Trainer, run: Run, losses: Losses) -> None:
         samples = trainer.recipe.samples(trainer.average)
     if figures.get("error", -math.inf) <= trainer.best:
         trainer.best = figures.get("error", math.inf)
-        save_weights(trainer.average, run.folder / f"{run.name}.safetensors", trainer.recipe.data_note, trainer.steps)
+        save_weights(trainer.average, run.folder / f"{run.name}.safetensors", run.data, trainer.steps)
     values = {"step": trainer.steps, "seconds": trainer.seconds, **losses, **figures}
     line = json.dumps({name: round(float(value), 4) for name, value in values.items()})
     tqdm.write(f"{run.name} {line}")

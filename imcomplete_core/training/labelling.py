@@ -1,5 +1,6 @@
 """Filling the photo bank: true labels where the data has them, and our heads' labels everywhere else."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,14 @@ from tqdm import tqdm
 from ..image.geometry import Box, Size, at_most, resize, resize_labels
 from ..image.pictures import rgb
 from ..image.saving import replacing
-from ..loading.models import Models
+from ..loading.models import ModelChoice, Models
 from ..networks.depth import DepthHead
 from ..networks.scene import SceneHead
 from ..perception.depth import head_depth
 from ..perception.detector import Detection
 from ..perception.head import instance_map, outline_objects, stuff_chances, stuff_labels
 from ..values import Instance
-from .bank import SIDE, pack
+from .bank import SIDE, Bank, pack, read_bank
 from .coco import Annotation, held_out, read_instances, read_pairs, read_photo
 from .features import Features
 from .recipe import Source
@@ -28,14 +29,34 @@ _SHARD = 1000
 _SMALLEST = 5  # Objects narrower than this many bank pixels stay unlabelled.
 
 
+def load_bank(source: Source, photos: bool = True) -> Bank:
+    """The bank of `source`, filled first if the cache lacks it, or holds it for a lower limit or other labellers."""
+    path = source.cache / "maps.npz"
+    if not path.is_file() or not _serves(np.load(path), source):
+        prepare_bank(source)
+    return read_bank(source, photos)
+
+
+def _labellers(source: Source) -> str:
+    return ", ".join(source.weights_name(head.kind) for head in (SceneHead, DepthHead))
+
+
+def _serves(maps: Any, source: Source) -> bool:
+    """Whether the stored maps come from these labellers, and from as many photos as are asked for and can be had."""
+    labellers = str(maps.get("labellers", _labellers(replace(source, weights=()))))
+    enough = source.data is None or len(maps["sizes"]) >= min(source.limit, maps.get("offered", 0))
+    return enough and labellers == _labellers(source)
+
+
 @torch.no_grad()
 def prepare_bank(source: Source) -> None:
     """Write `photos-NN.npz` and then `maps.npz` to the cache."""
-    data, models = source.folder(), Models(device=source.device)
+    data, models = source.folder(), Models(ModelChoice(weights=source.weights), source.device)
     features, dense = Features(source.cache, models), dict(dense_labels(data))
     photos: list[tuple[Path, list[Annotation]]] = [(s.path, s.objects) for s in read_instances(data) if s.path]
     photos += [(photo, []) for photo, _ in read_pairs(data, "stanford")]
-    photos = [photos[index] for index in np.random.default_rng(0).permutation(len(photos))[: source.limit]]
+    offered = len(photos)
+    photos = [photos[index] for index in np.random.default_rng(0).permutation(offered)[: source.limit]]
     encoded: dict[str, list[np.ndarray]] = {"labels": [], "instances": [], "depth": []}
     files, sizes, table = [], [], []
     for index, (path, objects) in enumerate(tqdm(photos, "labelling", disable=None)):
@@ -67,7 +88,7 @@ def prepare_bank(source: Source) -> None:
     for start in range(0, len(files), _SHARD):
         content, ends = pack(files[start : start + _SHARD])
         _save(source.cache / f"photos-{start // _SHARD:02}.npz", photos=content, ends=ends)
-    maps = {}
+    maps: dict[str, Any] = {"offered": offered, "labellers": _labellers(source)}
     for name, pictures in encoded.items():
         maps[name], maps[f"{name}_ends"] = pack(pictures)
     held = [held_out(path.stem) for path, _ in photos]

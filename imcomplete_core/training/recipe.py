@@ -1,5 +1,6 @@
 """What a network must provide to be trained by `fit`."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 
 from ..errors import ImCompleteError
 from ..image.saving import replacing
+from ..loading.weights import read_metadata
 from ..networks.base import Network
 
 Losses = dict[str, Tensor]
@@ -36,12 +38,19 @@ class Source:
     """Where a recipe's data comes from.
 
     `cache` holds what was prepared from `data`; once it is full, `data` may be None. `limit` caps the photos.
+    `weights` replace the shipped networks that label the data or complete its cues.
     """
 
     data: Path | None
     cache: Path
     device: torch.device
     limit: int = 20_000
+    weights: tuple[Path, ...] = ()
+
+    def weights_name(self, kind: str) -> str:
+        """The network of that kind which helps to prepare the data, as a weights file's metadata names it."""
+        own = [path for path in self.weights if read_metadata(path)["kind"] == kind]
+        return f"{kind} weights {hashlib.sha256(own[-1].read_bytes()).hexdigest()[:12]}" if own else f"shipped {kind}"
 
     def folder(self) -> Path:
         """`data`, for a recipe that has to prepare something."""
@@ -69,7 +78,8 @@ class Recipe:
 
     presets: ClassVar[dict[str, Any]]  # Network configs by name; "shipped" is the default.
     schedule: ClassVar[Schedule]
-    data_note: ClassVar[str]  # Stored in the weights file.
+    data_note: ClassVar[str]  # What it takes from the data, for the weights file.
+    helpers: ClassVar[tuple[str, ...]] = ()  # The kinds of trained network whose output it learns from.
     settings: ClassVar[dict[str, Any]] = {}  # The recipe's own options and their defaults, for --set.
 
     network: Network

@@ -8,7 +8,7 @@ from .draws import uniform
 
 
 def as_seen(layout: Layout, cropping: float) -> Layout:
-    """One random sighting of each layout, with the objects before the padding. A share `cropping` is close up."""
+    """One random detection of each layout, with the objects before the padding. A share `cropping` is close up."""
     seen = _detected(_doubled(_reframed(_loosened(layout), cropping)))
     slots = (seen.categories == 0).byte().argsort(dim=1, stable=True)
     boxes = seen.boxes.gather(1, slots[..., None].expand(-1, -1, 4))

@@ -13,9 +13,9 @@ from ...image.geometry import resize_labels
 from ...networks.background import BackgroundConfig, BackgroundNetwork
 from ...networks.base import Network
 from ...vocabulary.classes import BY_NAME, LABEL_COUNT, PALETTE, STUFF_IDS, THING_IDS
-from ..bank import load_bank
 from ..coco import coco_root, read_photo
 from ..draws import choose, ragged_boxes, random_boxes, uniform
+from ..labelling import load_bank
 from ..recipe import Losses, Recipe, Schedule, Source, cached
 
 _IGNORED = -100
@@ -30,7 +30,8 @@ class BackgroundRecipe(Recipe):
         "tiny": BackgroundConfig(32, (4, 8, 8, 8), 1, 2, 8),
     }
     schedule = Schedule(steps=4500, batch=64, rate=1.5e-3, weight_decay=0.05)
-    data_note = "Model-labelled maps of COCO and Stanford Background photos; ADE20K room layouts"
+    data_note = "Model-labelled maps and room layouts"
+    helpers = ("scene",)
     network: BackgroundNetwork
 
     def __init__(self, source: Source, config: BackgroundConfig, settings: dict[str, Any]) -> None:

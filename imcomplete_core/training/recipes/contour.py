@@ -1,6 +1,5 @@
 """Training the structure-driven CNN, on cues that a trained structure network completes."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,9 +10,9 @@ from ...contour.cues import complete_cues, visible_cues
 from ...loading.models import ModelChoice, Models
 from ...networks.contour import ContourConfig, ContourNetwork, Cues
 from ...networks.structure import StructureNetwork
-from ..bank import load_bank
 from ..contour_critic import PatchCritic
 from ..edits import Edits, EditSampler
+from ..labelling import load_bank
 from ..perceptual import RESNET, FrozenFeatures, evened, perceptual_loss, shifted, weighted_mean
 from ..recipe import Losses, Recipe, Schedule, Source
 
@@ -41,7 +40,8 @@ class ContourRecipe(Recipe):
         weight_decay=0.02,
         orthogonal=True,
     )
-    data_note = "COCO train photos and Stanford Background train photos, with model-labelled outlines and depth"
+    data_note = "Photos with model-labelled outlines and depth"
+    helpers = ("scene", "depth", "structure")
     settings = {
         "side": 160,
         "structure": "",
@@ -60,8 +60,7 @@ class ContourRecipe(Recipe):
         self.chosen = settings
         self.network = ContourNetwork(config)
         self.critic = PatchCritic(3, settings["critic_widths"])
-        choice = ModelChoice(weights=(Path(settings["structure"]),) if settings["structure"] else ())
-        self.structure = Models(choice, source.device).network(StructureNetwork)
+        self.structure = Models(ModelChoice(weights=source.weights), source.device).network(StructureNetwork)
         self.structure.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.perceptual = FrozenFeatures(settings["perceptual"], source.device)
         if settings["compile_features"]:

@@ -28,7 +28,7 @@ _UPRIGHT = (1, 5, 6, _OBJECT)  # With trees, buildings and mountains.
 class DepthRecipe(Recipe):
     presets = {"shipped": DepthConfig(), "tiny": DepthConfig(8)}
     schedule = Schedule(steps=900, batch=12, rate=2e-3, weight_decay=0.1, average=0.99)
-    data_note = "NYU Depth v2; depth implied by Stanford Background's labels"
+    data_note = "Measured depth, and depth implied by outdoor labels,"
 
     def __init__(self, source: Source, config: DepthConfig, settings: dict[str, Any]) -> None:
         self.network = DepthHead(config)

@@ -32,7 +32,7 @@ class MissingRecipe(Recipe):
         "tiny": MissingConfig(16, 1, 2, 16, looks=8),
     }
     schedule = Schedule(steps=8000, batch=1024, rate=1.5e-3, weight_decay=0.1, orthogonal=True)
-    data_note = "COCO boxes and photos"
+    data_note = "Boxes and photos"
     # The stages "boxes" and "looks" train one part each. `takes` and `crops` count the holes cut for each object.
     settings = {"stage": "both", "takes": 1, "crops": 1}
     network: MissingTransformer

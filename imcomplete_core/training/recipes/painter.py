@@ -12,7 +12,7 @@ from ...networks.base import Network
 from ...networks.generator import Generator, GeneratorConfig
 from ...vocabulary.classes import LABEL_COUNT, UNKNOWN
 from ..adversarial import spectrally_normed
-from ..bank import load_bank
+from ..labelling import load_bank
 from ..painter_critics import FAKE, MultiScaleCritic, SegmentationCritic
 from ..painter_data import Holed, HoledCrops, as_planned
 from ..perceptual import RESNET, FrozenFeatures, evened, perceptual_loss, shifted, weighted_mean
@@ -23,7 +23,7 @@ _PAPER = GeneratorConfig(
     side=256, widths=(64, 128, 256, 512, 512), blocks=(1, 1, 1, 1, 2), attended=0, condition=128, noise=64
 )
 _CHECKED_CROPS = 32
-_BACKGROUND_BOLDNESS = 0.35  # Background should match the photo more than it should look typical of its class.
+_BACKGROUND_ADVERSARIAL_SHARE = 0.35  # Background should match the photo more than it should look typical of its class.
 _SHARED_SETTINGS = {
     "perceptual": RESNET,
     "perceptual_weight": 8.0,
@@ -39,7 +39,8 @@ _SHARED_SETTINGS = {
 class _PainterRecipe(Recipe):
     """What both recipes share: the data, and every loss but the adversarial ones."""
 
-    data_note = "COCO train photos and Stanford Background train photos, with model-labelled maps"
+    data_note = "Photos with model-labelled maps"
+    helpers = ("scene",)
     schedule = Schedule(
         steps=30_000,
         batch=32,
@@ -137,15 +138,18 @@ class OasisRecipe(_PainterRecipe):
         weight = _class_balanced(F.avg_pool2d(weight, 4), labels[:, None])
         on_real, on_fake = real.float().log_softmax(3), fake.float().log_softmax(3)
 
-        boldness = _BACKGROUND_BOLDNESS + (1 - _BACKGROUND_BOLDNESS) * F.max_pool2d(crops.new.float(), 4)[:, 0]
+        strength = (
+            _BACKGROUND_ADVERSARIAL_SHARE
+            + (1 - _BACKGROUND_ADVERSARIAL_SHARE) * F.max_pool2d(crops.new.float(), 4)[:, 0]
+        )
 
-        def surprise(chances: Tensor) -> Tensor:
+        def cross_entropy(chances: Tensor) -> Tensor:
             return -weighted_mean(chances[:, None], weight)
 
         return {
-            "adversarial": surprise(on_fake.gather(3, labels[..., None])[..., 0] * boldness),
-            "critic_real": surprise(on_real.gather(3, labels[..., None])[..., 0]),
-            "critic_fake": surprise(on_fake[..., FAKE]),
+            "adversarial": cross_entropy(on_fake.gather(3, labels[..., None])[..., 0] * strength),
+            "critic_real": cross_entropy(on_real.gather(3, labels[..., None])[..., 0]),
+            "critic_fake": cross_entropy(on_fake[..., FAKE]),
             "critic_label_mix": self.chosen["label_mix_weight"] * self._label_mix(crops, made.detach(), real, fake),
         }
 

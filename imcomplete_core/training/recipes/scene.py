@@ -47,7 +47,7 @@ def dense_labels(data: Path) -> Iterator[tuple[Path, np.ndarray]]:
 class SceneRecipe(Recipe):
     presets = {"shipped": SceneConfig(), "tiny": SceneConfig(16, 8)}
     schedule = Schedule(steps=2500, batch=32, rate=2e-3, weight_decay=0.1, average=0.995)
-    data_note = "COCO outlines and panoptic maps; Stanford Background"
+    data_note = "Outlines and label maps"
     network: SceneHead
 
     def __init__(self, source: Source, config: SceneConfig, settings: dict[str, Any]) -> None:

@@ -80,7 +80,7 @@ class SilhouetteRecipe(Recipe):
     schedule = Schedule(
         steps=10_000, batch=128, rate=1.5e-3, critic_rate=4e-4, betas=(0.6, 0.99), average=0.99, orthogonal=True
     )
-    data_note = "COCO outlines"
+    data_note = "Outlines"
     network: SilhouetteGenerator
     critic: _Critic
 
@@ -89,18 +89,18 @@ class SilhouetteRecipe(Recipe):
         table = cached(source, "outlines", _outline_table)
         self.masks, self.categories = table["masks"], table["categories"].long()
         boxes, shapes, whole, points = (table[name].float() for name in ("boxes", "shapes", "whole", "points"))
-        care = torch.zeros_like(points)
+        fineness = torch.zeros_like(points)
         for category in self.categories.unique():
             rows = self.categories == category
-            care[rows] = (points[rows].argsort().argsort() + 0.5) / rows.sum()
+            fineness[rows] = (points[rows].argsort().argsort() + 0.5) / rows.sum()
             if len(usual := shapes[rows & (whole > 0)]) >= 5:
                 self.network.usual_shapes[category] = usual.quantile(usual.new_tensor([0.04, 0.96]))
         mirrored = torch.stack([1 - boxes[:, 2], boxes[:, 1], 1 - boxes[:, 0], boxes[:, 3]], 1)
         self.masks, self.categories = torch.cat([self.masks, self.masks.flip(2)]), self.categories.repeat(2)
-        self.boxes = torch.cat([describe_boxes(each, shapes, whole, care) for each in (boxes, mirrored)])
+        self.boxes = torch.cat([describe_boxes(each, shapes, whole, fineness) for each in (boxes, mirrored)])
         counts = torch.bincount(self.categories).float()[self.categories]
         self.shares = cumulative(
-            counts**-0.4 * ((0.35 + whole) * (0.5 + care) * (table["sides"] / 48).clamp_max(1)).repeat(2)
+            counts**-0.4 * ((0.35 + whole) * (0.5 + fineness) * (table["sides"] / 48).clamp_max(1)).repeat(2)
         )
         # The prior learns from the latest latents of many outlines, not only from one batch.
         self.recent_rows = torch.zeros(_RECENT, dtype=torch.long, device=source.device)

@@ -10,9 +10,9 @@ from ...contour.filters import relative_total_variation
 from ...networks.contour import Cues
 from ...networks.pyramid import push_pull
 from ...networks.structure import StructureConfig, StructureNetwork
-from ..bank import load_bank
 from ..contour_critic import PatchCritic
 from ..edits import Edits, EditSampler
+from ..labelling import load_bank
 from ..perceptual import weighted_mean
 from ..recipe import Losses, Recipe, Schedule, Source
 
@@ -28,7 +28,8 @@ class StructureRecipe(Recipe):
     schedule = Schedule(
         steps=20_000, batch=24, rate=2e-3, critic_rate=5e-4, betas=(0.8, 0.99), average=0.99, orthogonal=True
     )
-    data_note = "COCO train photos and Stanford Background train photos, with model-labelled outlines and depth"
+    data_note = "Photos with model-labelled outlines and depth"
+    helpers = ("scene", "depth")
     settings = {"side": 160, "adversarial_weight": 0.004, "critic_widths": (16, 32, 64), "checked": 128}
     network: StructureNetwork
     critic: nn.ModuleList
