@@ -10,7 +10,7 @@ _QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable
 
 
 @contextmanager
-def browsing(server, size=(1600, 900)):
+def browsing(server, size=(1366, 768)):
     server.request("/api/settings", {"Comfy.TutorialCompleted": True, "Comfy.Minimap.Visible": False})
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET.split())
@@ -34,6 +34,15 @@ def open_template(page, name):
     dialog.wait_for(state="hidden")
     opened = "name => app.extensionManager.workflow.activeWorkflow?.filename == name && !app.configuringGraph"
     page.wait_for_function(opened, arg=name)
+
+
+def load_template(page, name):
+    """What the Templates dialog does once a template is clicked."""
+    load = """async name => {
+      const stored = await (await fetch(`/api/workflow_templates/ImComplete/${name}.json`)).json();
+      await app.loadGraphData(stored, true, true, name, { openSource: "template" });
+    }"""
+    page.evaluate(load, name)
 
 
 def run(page, server):

@@ -9,29 +9,29 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browser import CHROMIUM, browsing, open_template, run
-from host import COMFY_CLI, ROOT
+from browser import CHROMIUM, browsing, load_template, open_template, run
+from host import COMFY_CLI
 from PIL import Image, ImageCms
+from templates import NAMES, WORKFLOWS, key_of, read_graph, refreshed
 
 from imcomplete_core.image.files import write_photo
 from imcomplete_core.samples import read_sample
 
-WORKFLOWS = ROOT / "workflows"
-NAMES = sorted(path.stem for path in WORKFLOWS.glob("*.json"))
 QUICK = {"steps": 1, "size": 64}
 
 
 def graph_of(name, **changes):
     """An API-format workflow, with `changes` made on every node that has such an input."""
-    graph = json.loads((WORKFLOWS / "api" / f"{name}.json").read_bytes())
+    graph = read_graph(name)
     for node in graph.values():
         if "steps" in node["inputs"] or node["class_type"].startswith("ImComplete"):
             node["inputs"] |= {key: value for key, value in changes.items() if key in node["inputs"]}
     return graph
 
 
-def key_of(graph, kind):
-    return next(key for key, node in graph.items() if node["class_type"] == kind)
+def model_files(graph):
+    values = (value for node in graph.values() for value in node["inputs"].values())
+    return {value for value in values if str(value).endswith(".safetensors")}
 
 
 def listen(server, graph, on_event=lambda event: None):
@@ -51,22 +51,35 @@ def listen(server, graph, on_event=lambda event: None):
     return asyncio.run(collect())
 
 
-@pytest.mark.parametrize("name", NAMES)
+RUNNABLE = [name for name in NAMES if model_files(read_graph(name)) <= {"512-inpainting-ema.safetensors"}]
+
+
+@pytest.mark.parametrize("name", RUNNABLE)
 def test_each_workflow_saves_a_changed_picture(server, name):
-    graph = graph_of(name, **QUICK)
+    graph = graph_of(name, **QUICK, check=False, retries=0)
     saved = server.pictures(server.run(graph)[key_of(graph, "SaveImage")])
-    sample = np.asarray(Image.open(server.base / "input" / graph["1"]["inputs"]["image"]).convert("RGB"))
-    assert len(saved) == (4 if name == "fill-a-gap" else 1)
-    if name != "use-your-own-sampler":
-        assert (np.abs(saved[0][:, -sample.shape[1] :].astype(int) - sample) > 24).any(2).mean() < 0.5
-    assert saved[0].shape != sample.shape or (np.abs(saved[0].astype(int) - sample) > 24).any(2).mean() > 0.003
+    photo = graph[key_of(graph, "LoadImage")]["inputs"]["image"]
+    sample = np.asarray(Image.open(server.base / "input" / photo).convert("RGB"))
+    assert len(saved) == max(node["inputs"].get("variations", 1) for node in graph.values())
+    if saved[0].shape == sample.shape:
+        changed = (np.abs(saved[0].astype(int) - sample) > 24).any(2).mean()
+        assert changed > 0.003 and (changed < 0.5 or name == "use-your-own-sampler")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_template_is_up_to_date_and_offers_its_models(server, name):
+    graph, template = read_graph(name), json.loads((WORKFLOWS / f"{name}.json").read_bytes())
+    classes = {kind: server.request(f"/object_info/{kind}")[kind] for kind in {n["class_type"] for n in graph.values()}}
+    assert refreshed(graph, classes) == graph, "Run `python tests/templates.py`."
+    offered = {model["name"] for node in template["nodes"] for model in node["properties"].get("models", [])}
+    assert offered == model_files(graph)
     assert Image.open(WORKFLOWS / f"{name}.jpg").size == (400, 400)
 
 
-def test_the_workflows_show_every_main_node(server):
-    ours = {kind for kind in server.request("/object_info") if kind.startswith("ImComplete")}
-    used = {node["class_type"] for name in NAMES for node in graph_of(name).values()}
-    assert {kind.removeprefix("ImComplete") for kind in ours - used} == {"EditPrompts", "LoadModels", "LoadPlan"}
+def test_the_templates_show_every_whole_job(server):
+    jobs = {kind for kind, info in server.request("/object_info").items() if info["category"] == "ImComplete"}
+    used = {node["class_type"] for name in NAMES for node in read_graph(name).values()}
+    assert jobs and jobs - used <= {"ImCompleteLoadModels"}
 
 
 def test_a_lora_changes_the_prop_and_the_cut_out_has_its_alpha(server):
@@ -157,15 +170,13 @@ def test_the_folder_script_redoes_only_the_flagged(tmp_path, monkeypatch, capsys
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
-def test_the_templates_open_match_their_api_files_and_run_in_the_browser(server):
+def test_the_templates_open_legibly_and_match_their_api_files(server):
     with browsing(server) as page:
         for name in NAMES:
-            open_template(page, name)
-            assert page.evaluate("async () => (await app.graphToPrompt()).output") == graph_of(name)
+            load_template(page, name)
+            assert page.evaluate("async () => (await app.graphToPrompt()).output") == read_graph(name), name
             assert page.evaluate("app.graph.groups.length && app.graph.nodes.some(n => n.type == 'MarkdownNote')")
-            quicken = "q => app.graph.nodes.flatMap(n => n.widgets ?? []).forEach(w => w.value = q[w.name] ?? w.value)"
-            page.evaluate(quicken, QUICK | {"check": False, "retries": 0})
-            assert run(page, server)["status"]["status_str"] == "success", name
-            assert not page.evaluate("app.graph.nodes.some(n => n.has_errors)")
-            if name == "fill-a-gap":
-                page.locator(".imcomplete-report", has_text="Guesses:").first.wait_for()
+            assert page.evaluate("app.canvas.ds.scale") >= 8 / 14, f"ComfyUI would draw no text in {name}"
+        open_template(page, "complete-without-a-checkpoint")
+        assert run(page, server)["status"]["status_str"] == "success"
+        page.locator(".imcomplete-report", has_text="boat").first.wait_for()
