@@ -1,4 +1,4 @@
-"""Objects and their boxes, from DETR."""
+"""Objects and their boxes, from DETR unless another detector is chosen."""
 
 import itertools
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from ..image.geometry import Box, Size, resize, with_area
 from ..image.pictures import standardise, to_tensor
 from ..loading.models import Models
 from ..vocabulary.classes import THING_IDS
+from .other_detectors import ChosenDetector
 
 NAME = "facebook/detr-resnet-50"
 QUICK_SIDE = 480  # The detector sees about side x side pixels, in the photo's own aspect ratio.
@@ -30,14 +31,14 @@ class Detector(nn.Module):
 
         super().__init__()
         self.dtype = models.fast_dtype
-        self.where = models.device
+        self.device = models.device
         self.body = models.pretrained(DetrForObjectDetection, NAME)
         _fold_norms(self.body)
         self.body.model.to(self.dtype, memory_format=torch.channels_last)
 
     def forward(self, photo: np.ndarray, side: int) -> tuple[Tensor, Tensor]:
         """Float RGB [H,W,3] to each query's probabilities by id [100,91] and box [100,4] as fractions."""
-        pixels = standardise(to_tensor(resize(photo, with_area(photo.shape, side**2, 32)), self.where))
+        pixels = standardise(to_tensor(resize(photo, with_area(photo.shape, side**2, 32)), self.device))
         states = self.body.model(pixel_values=pixels.to(self.dtype)).last_hidden_state[0].float()
         centre, extent = self.body.bbox_predictor(states).sigmoid().chunk(2, -1)
         boxes = torch.cat([centre - extent / 2, centre + extent / 2], -1).clamp(0, 1)
@@ -57,7 +58,9 @@ def _fold_norms(model: nn.Module) -> None:
 
 @torch.no_grad()
 def query(photo: np.ndarray, models: Models, side: int = QUICK_SIDE) -> tuple[Tensor, Tensor]:
-    """DETR's raw answers, as `Detector.forward` gives them."""
+    """The raw answers of DETR or of the chosen detector, as `Detector.forward` gives them."""
+    if models.choice.detector:
+        return models.get(("detector", models.choice.detector), lambda: ChosenDetector(models))(photo, side)
     return models.get(NAME, lambda: Detector(models))(photo, side)
 
 

@@ -43,7 +43,7 @@ class Sam(nn.Module):
 
         super().__init__()
         self.dtype = models.fast_dtype
-        self.where = models.device
+        self.device = models.device
         AttentionInterface.register("imcomplete_in_strips", _attend_in_strips)
         attention = "imcomplete_in_strips" if self.dtype == torch.bfloat16 else "sdpa"
         self.body = models.pretrained(Sam2Model, NAME, attn_implementation=attention)
@@ -57,7 +57,7 @@ class Sam(nn.Module):
     @torch.no_grad()
     def encode(self, photo: np.ndarray) -> list[Tensor]:
         """Float RGB [H,W,3] to its three grids of features, on the CPU."""
-        pixels = standardise(to_tensor(resize(photo, (SIDE, SIDE)), self.where)).to(self.dtype)
+        pixels = standardise(to_tensor(resize(photo, (SIDE, SIDE)), self.device)).to(self.dtype)
         return [grid.to("cpu", self.dtype) for grid in self.body.get_image_embeddings(pixels)]
 
     @torch.no_grad()
@@ -69,16 +69,16 @@ class Sam(nn.Module):
 
         def placed(points: Sequence[Point]) -> Tensor:
             within = (np.array(points) - view[:2]) * SIDE / (view.width, view.height) - 0.5
-            return torch.tensor(within, dtype=torch.float32, device=self.where)[None, None]
+            return torch.tensor(within, dtype=torch.float32, device=self.device)[None, None]
 
         points, labels = [*prompt.on, *prompt.off], [1] * len(prompt.on) + [0] * len(prompt.off)
         sparse, dense = self.body.prompt_encoder(
             input_points=placed(points) if points else None,
-            input_labels=torch.tensor([[labels]], device=self.where) if points else None,
+            input_labels=torch.tensor([[labels]], device=self.device) if points else None,
             input_boxes=placed([prompt.box[:2], prompt.box[2:]]).flatten(2) if prompt.box else None,
             input_masks=None,
         )
-        *fine, coarse = (grid.to(self.where) for grid in features)
+        *fine, coarse = (grid.to(self.device) for grid in features)
         logits, scores, *_ = self.body.mask_decoder(
             image_embeddings=coarse,
             image_positional_embeddings=self.positions,

@@ -1,47 +1,31 @@
 """Everyday words for COCO's object classes."""
 
-_SYNONYMS = {
-    "person": (
-        "people, man, men, woman, women, child, children, boy, girl, kid, human, tourist, pedestrian,"
-        " lady, guy, baby, passerby"
-    ),
+_EQUIVALENTS = {
+    "person": "people, human, tourist, pedestrian, passerby, passersby, bystander, everyone, everybody",
     "bicycle": "bike, cycle",
-    "car": "automobile, taxi, cab, sedan, suv, jeep",
-    "motorcycle": "motorbike, moped, scooter",
-    "airplane": "plane, aeroplane, aircraft, jet, airliner",
-    "bus": "coach",
-    "train": "tram, locomotive",
-    "truck": "lorry, van, pickup",
-    "boat": "ship, yacht, canoe, kayak, sailboat, ferry",
+    "car": "automobile",
+    "motorcycle": "motorbike",
+    "airplane": "plane, aeroplane, aircraft",
+    "truck": "lorry",
     "traffic light": "traffic signal, stoplight",
     "fire hydrant": "hydrant",
     "bench": "park bench",
-    "bird": "duck, goose, geese, pigeon, gull, seagull, swan, owl, parrot, crow, eagle, chicken, hen",
-    "cat": "kitten",
-    "dog": "puppy, labrador, retriever, terrier, poodle, husky, corgi",
-    "horse": "pony, foal",
-    "sheep": "lamb, ram",
-    "cow": "cattle, bull, calf, calves, ox",
-    "bear": "grizzly, panda",
+    "cow": "cattle",
     "backpack": "rucksack",
-    "umbrella": "parasol",
     "handbag": "purse, bag",
     "suitcase": "luggage",
     "skis": "ski",
-    "sports ball": "ball, football, basketball, baseball",
+    "sports ball": "ball",
     "tennis racket": "racket, racquet",
-    "wine glass": "wineglass, goblet",
-    "cup": "mug, glass, teacup",
+    "wine glass": "wineglass",
     "knife": "knives",
-    "sandwich": "burger, hamburger",
     "hot dog": "hotdog",
     "donut": "doughnut",
-    "cake": "cupcake",
-    "chair": "armchair, stool, seat",
+    "chair": "seat",
     "couch": "sofa, settee",
     "potted plant": "plant, houseplant",
-    "dining table": "table, desk",
-    "tv": "monitor, screen",
+    "dining table": "table",
+    "tv": "screen",
     "laptop": "computer",
     "mouse": "mice",
     "cell phone": "phone, smartphone, cellphone, mobile phone",
@@ -51,5 +35,40 @@ _SYNONYMS = {
     "teddy bear": "teddy",
 }
 
-SYNONYMS = {word: name for name, words in _SYNONYMS.items() for word in words.split(", ")}
+_KINDS = {
+    "person": "man, men, woman, women, child, children, boy, girl, kid, lady, guy, baby",
+    "car": "taxi, cab, sedan, suv, jeep",
+    "motorcycle": "moped, scooter",
+    "airplane": "jet, airliner",
+    "bus": "coach",
+    "train": "tram, locomotive",
+    "truck": "van, pickup",
+    "boat": "ship, yacht, canoe, kayak, sailboat, ferry",
+    "bird": "duck, goose, geese, pigeon, gull, seagull, swan, owl, parrot, crow, eagle, chicken, hen",
+    "cat": "kitten",
+    "dog": "puppy, labrador, retriever, terrier, poodle, husky, corgi",
+    "horse": "pony, foal",
+    "sheep": "lamb, ram",
+    "cow": "bull, calf, calves, ox",
+    "bear": "grizzly, panda",
+    "umbrella": "parasol",
+    "sports ball": "football, basketball, baseball",
+    "wine glass": "goblet",
+    "cup": "mug, glass, teacup",
+    "sandwich": "burger, hamburger",
+    "cake": "cupcake",
+    "chair": "armchair, stool",
+    "dining table": "desk",
+    "tv": "monitor",
+}
+
+NARROWER = {word: name for name, words in _KINDS.items() for word in words.split(", ")}
+"""Words for only some of a class, which the detector cannot tell from the rest."""
+
+SYNONYMS = {word: name for name, words in _EQUIVALENTS.items() for word in words.split(", ")} | NARROWER
 """Words for things that are in a class, each with COCO's name for it."""
+
+NOT_PLURALS = frozenset({"glasses"})
+
+IRREGULAR_PLURALS = {"person": "people", "sheep": "sheep", "knife": "knives", "computer mouse": "computer mice"}
+IRREGULAR_PLURALS |= {"skis": "pairs of skis", "scissors": "pairs of scissors", "broccoli": "pieces of broccoli"}

@@ -1,0 +1,95 @@
+"""Reading a painted mask as pointing: each connected part is a click or a stroke on something, or goes around it."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..errors import ImCompleteError
+from ..image.geometry import Size, at_most, resize_mask
+from ..image.masks import components, distance_to
+from ..image.regions import Region
+from ..perception.sam import Point
+
+MOST_MARKS = 64
+_SIDE = 128  # A mark's shape is read at this size.
+_DIRECTIONS, _SURROUNDED = 36, 0.75  # A loop lies in this share of all directions from its middle.
+_ROOMY = 0.45  # The room inside a loop, as a share of the room inside its hull.
+_WIDEST_BRUSH = 0.08  # Of the picture's longer side. A thicker mark is an area that was filled in.
+_SMALLEST_BOX = 0.02
+
+
+class Mark(NamedTuple):
+    """What was `painted`, and all that it `spans`: a loop or a box with its inside, or a stroke itself."""
+
+    painted: Region
+    spans: Region
+    encloses: bool
+
+    @property
+    def is_loop(self) -> bool:
+        return self.spans is not self.painted
+
+    def points(self, count: int) -> list[Point]:
+        """Up to `count` points, evenly along the middle of the stroke. A click has one."""
+        small, box = _small(self.painted), self.painted.box
+        depth = _depth(small)
+        spine = np.argwhere(depth >= 0.7 * depth.max())[:, ::-1] + 0.5
+        centred = spine - spine.mean(0)
+        along = centred @ np.linalg.svd(centred, full_matrices=False)[2][0]
+        count = count if np.ptp(along) > 2 * depth.max() else 1
+        deepest = depth[tuple(spine[:, ::-1].astype(int).T)]
+        places = along.min() + (np.arange(count) + 0.5) / count * np.ptp(along)
+        chosen = spine[[(np.abs(along - place) - deepest).argmin() for place in places]]
+        scale = box.width / small.shape[1], box.height / small.shape[0]
+        return [(box.left + x * scale[0], box.top + y * scale[1]) for x, y in chosen.tolist()]
+
+
+def read_marks(mask: np.ndarray | None) -> list[Mark]:
+    """The marks of a boolean mask of the picture, largest first."""
+    if mask is None:
+        return []
+    parts = components(mask)
+    if len(parts) > MOST_MARKS:
+        raise ImCompleteError(
+            f"The mask has {len(parts)} separate marks. Point at {MOST_MARKS} objects or fewer, with one mark each."
+        )
+    return [read_mark(part, (mask.shape[0], mask.shape[1])) for part in parts]
+
+
+def read_mark(painted: Region, frame: Size) -> Mark:
+    """One connected part. A loop need not be closed."""
+    small = _small(painted)
+    hull = _hull(small)
+    room = _depth(hull & ~small)
+    if room.max() >= _ROOMY * _depth(hull).max():
+        rows, columns = (np.argwhere(small) - np.unravel_index(room.argmax(), room.shape)).T
+        directions = np.histogram(np.arctan2(rows, columns), _DIRECTIONS, (-np.pi, np.pi))[0]
+        if np.count_nonzero(directions) >= _SURROUNDED * _DIRECTIONS:
+            filled = _filled(painted.mask)
+            closed = np.count_nonzero(filled) > 0.6 * hull.mean() * painted.box.area > painted.area
+            return Mark(painted, Region(painted.box, filled if closed else _hull(painted.mask)), True)
+    width = 2 * _depth(small).max() * painted.box.width / small.shape[1] / max(frame)
+    is_box = small.mean() > 0.97 and width > _SMALLEST_BOX and max(small.shape) < 4 * min(small.shape)
+    return Mark(painted, painted, bool(is_box or width > _WIDEST_BRUSH))
+
+
+def _small(region: Region) -> np.ndarray:
+    return resize_mask(region.mask, at_most(region.box.size, _SIDE), cover=0)
+
+
+def _depth(mask: np.ndarray) -> np.ndarray:
+    return distance_to(~np.pad(mask, 1))[1:-1, 1:-1]
+
+
+def _contours(mask: np.ndarray) -> list[np.ndarray]:
+    return list(cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+
+
+def _filled(mask: np.ndarray) -> np.ndarray:
+    return cv2.drawContours(mask.astype(np.uint8), _contours(mask), -1, (1,), -1).view(bool)
+
+
+def _hull(mask: np.ndarray) -> np.ndarray:
+    corners = cv2.convexHull(np.concatenate(_contours(mask)))
+    return cv2.fillConvexPoly(mask.astype(np.uint8), corners, (1,)).view(bool)

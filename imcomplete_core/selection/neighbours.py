@@ -1,0 +1,71 @@
+"""What is next to the chosen objects: what goes with them, and what must stay."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..image import masks
+from ..image.geometry import Size
+from ..image.regions import Region, union
+from ..perception.inspection import SURE
+from ..vocabulary.classes import BY_NAME, PERSON
+from .choosing import by_size
+from .finding import distinct, is_twin
+from .survey import Survey
+from .things import Selection, Thing, share_in, shared, without
+
+_HALO_OF_FRAME, _HALO_OF_OBJECT = 0.008, 0.03  # Of the longer side of each. Their sum is the automatic growth.
+_CARRIED = ("backpack", "umbrella", "handbag", "tie", "suitcase", "cell phone")
+_GEAR = ("frisbee", "tennis racket", "baseball bat", "baseball glove", "skis", "snowboard", "skateboard", "surfboard")
+BELONGINGS = frozenset(BY_NAME[name].id for name in _CARRIED + _GEAR)
+_HOLDERS = ("car", "bus", "truck", "train", "airplane", "tv", "laptop", "cell phone", "book", "microwave", "oven")
+_SHOW_THEIR_INSIDE = {BY_NAME[name].id for name in _HOLDERS}
+_INSIDE = 0.8
+
+
+def among_neighbours(survey: Survey, selection: Selection, kept: Sequence[Thing] = ()) -> Selection:
+    """The selection with its belongings and neighbours, and without what stands in front of it or is to be `kept`."""
+    chosen, frame = selection.objects, survey.size
+    reaches = [each.region.box.padded(2 * round(halo(each.region, frame)), frame) for each in chosen]
+    near = [each for each in survey.detections() if any(each.box.intersect(reach).area for reach in reaches)]
+    others = distinct([survey.thing(each) for each in near if each.score >= SURE])
+    others = [each for each in others if not any(is_twin(each, own) or _shown_in(each, own) for own in chosen)]
+    people = [each for each in (*chosen, *others) if each.category == PERSON]
+    carried = [each for each in others if _owner(each, people, frame) in chosen]
+    carried = [each for each in carried if not any(share_in(each.region, own.region) > 0.5 for own in kept)]
+    others = [each for each in others if each not in carried]
+
+    def visible(thing: Thing) -> Thing:
+        """Where two outlines overlap, the smaller object is the one in front."""
+        front = [each for each in others if each.region.area < thing.region.area]
+        return replace(thing, region=without(thing.region, [each.region for each in (*front, *kept)]))
+
+    chosen, belongings = (tuple(by_size([visible(each) for each in things])) for things in (chosen, carried))
+    taken = [each.region for each in chosen + belongings]
+    neighbours = by_size([replace(each, region=without(each.region, taken)) for each in others])
+    return replace(selection, objects=chosen, belongings=belongings, neighbours=(*kept, *neighbours))
+
+
+def halo(region: Region, frame: Size) -> float:
+    """How far an object's blur, glow and contact shadow are taken to reach, in pixels."""
+    return _HALO_OF_FRAME * max(frame) + _HALO_OF_OBJECT * max(region.box.size)
+
+
+def grown(core: Region, pixels: float, others: Sequence[Region], frame: Size) -> Region:
+    """A region grown by `pixels`, but not into `others`."""
+    view = core.box.padded(int(pixels) + 1, frame)
+    inside = core.on(view)
+    return Region(view, inside | (masks.grow(inside, pixels) & ~union(others, view)))
+
+
+def _shown_in(thing: Thing, holder: Thing) -> bool:
+    """Such as a driver behind the glass or a face on a screen, who cannot stay when it goes."""
+    return holder.category in _SHOW_THEIR_INSIDE and share_in(thing.region, holder.region) >= _INSIDE
+
+
+def _owner(thing: Thing, people: Sequence[Thing], frame: Size) -> Thing | None:
+    """Who wears, holds or stands on `thing`: the person who touches it most, of those that it does not dwarf."""
+    if thing.category not in BELONGINGS:
+        return None
+    near = grown(thing.region, halo(thing.region, frame), [], frame)
+    contact = {each: shared(each.region, near) for each in people if 2 * each.region.area > thing.region.area}
+    return max(filter(contact.get, contact), key=contact.__getitem__, default=None)

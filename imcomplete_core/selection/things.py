@@ -1,0 +1,68 @@
+"""What selecting gives: objects with their outlines at the picture's resolution."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..image.geometry import Box, Size
+from ..image.regions import Region, union
+from ..values import Report
+
+NOWHERE = Region(Box(0, 0, 0, 0), np.zeros((0, 0), bool))
+UNNAMED = "object"
+
+
+@dataclass(frozen=True, eq=False)
+class Thing:
+    """An outlined object. One that the detector does not know has the category UNKNOWN, and may be UNNAMED."""
+
+    category: int
+    name: str
+    score: float
+    region: Region
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The chosen `objects` of a picture, largest first, and the `shadow` and reflection that they cast.
+
+    `belongings` are what the chosen people carry, and `neighbours` the objects nearby that must stay. `offered`
+    are all that the choice was made among, in the order in which they are numbered.
+    """
+
+    size: Size
+    objects: tuple[Thing, ...] = ()
+    report: Report = field(default_factory=Report)
+    belongings: tuple[Thing, ...] = ()
+    neighbours: tuple[Thing, ...] = ()
+    offered: tuple[Thing, ...] = ()
+    shadow: Region = NOWHERE
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """Exactly the chosen objects, as a boolean mask of the picture."""
+        return union([each.region for each in self.objects], Box.of(self.size))
+
+
+def shared(first: Region, second: Region) -> int:
+    """How many pixels are in both."""
+    view = first.box.intersect(second.box)
+    if not view.area:
+        return 0
+    return int(
+        np.count_nonzero(first.mask[view.within(first.box).slices] & second.mask[view.within(second.box).slices])
+    )
+
+
+def share_in(part: Region, whole: Region) -> float:
+    """The share of `part` that lies in `whole`."""
+    return count / part.area if (count := shared(part, whole)) else 0.0
+
+
+def iou(first: Region, second: Region) -> float:
+    return count / (first.area + second.area - count) if (count := shared(first, second)) else 0.0
+
+
+def without(region: Region, others: list[Region]) -> Region:
+    return Region.of(region.mask & ~union(others, region.box), region.box) if region.box.area else region
