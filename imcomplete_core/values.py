@@ -58,7 +58,8 @@ class Scene:
     """What can be seen once the holes are erased.
 
     `labels` is a uint8 map of the whole frame, at most MAP_SIDE long, unknown inside the holes. `holes` come
-    largest first, and `surroundings` holds each one's features, float32 [6,384].
+    largest first, and `surroundings` holds each one's features, float32 [6,384]. `fingerprint` tells the picture
+    from others.
     """
 
     size: Size
@@ -66,6 +67,7 @@ class Scene:
     instances: tuple[Instance, ...]
     holes: tuple[Region, ...]
     surroundings: tuple[np.ndarray, ...]
+    fingerprint: bytes = b""
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +127,9 @@ class Plan:
 
     `layout` is a uint8 map like the scene's, completed inside the holes but without the new objects. `holes`
     come largest first. `avoid` names what must not appear, for the negative prompt. `report` is the planning's
-    own, which a painting's report begins with. It is not saved.
+    own, which a painting's report begins with. It is not saved. `fingerprint` is the scene's; a plan without one
+    fits any picture of its size. `absent` names the classes that should be gone from the whole picture, but for the
+    objects in the `spared` boxes.
     """
 
     size: Size
@@ -133,6 +137,9 @@ class Plan:
     holes: tuple[HolePlan, ...]
     avoid: tuple[str, ...] = ()
     report: Report = field(default_factory=Report)
+    fingerprint: bytes = b""
+    absent: tuple[str, ...] = ()
+    spared: tuple[Box, ...] = ()
 
     def labels(self, view: Box | None = None, size: Size | None = None) -> np.ndarray:
         """The finished uint8 map of `view` (default: the frame), sampled at `size` (default: its own)."""
