@@ -8,8 +8,9 @@ import numpy as np
 
 from .geometry import Box, Size, at_most, resize, resize_mask
 from .masks import distance_to, grow, smooth_fill
-from .pictures import paste, rgb
+from .pictures import has_alpha, paste, rgb
 from .regions import Region
+from .tones import toned, tones_of
 
 _STRIP = 128  # Rows that are mixed at a time: a large hole needs no large temporaries.
 _DRIFT_SIDE = 128
@@ -29,6 +30,7 @@ class Layer(NamedTuple):
     """Float RGB `colours`, which span `view` at any size, to replace `region` of a picture.
 
     They fade out over `band` pixels beyond the region, or are mixed in by `weight`, which spans the region's box.
+    The picture keeps its alpha unless they bring their own: `alpha` is 1 to lay them over it, or spans `view`.
     """
 
     view: Box
@@ -36,6 +38,7 @@ class Layer(NamedTuple):
     region: Region
     band: int = 0
     weight: np.ndarray | None = None
+    alpha: np.ndarray | float | None = None
 
 
 def remove_drift(painted: np.ndarray, original: np.ndarray, hidden: np.ndarray, reach: int | None = None) -> np.ndarray:
@@ -56,13 +59,19 @@ def remove_drift(painted: np.ndarray, original: np.ndarray, hidden: np.ndarray, 
 
 
 class Canvas:
-    """A copy of a picture that is being painted. `pending` marks what is still hidden, and `changed` what is new."""
+    """A copy of a picture that is being painted. `pending` marks what is still hidden, and `changed` what is new.
+
+    The colours of transparent pixels count as hidden. What is put on a black-and-white or toned photo gets its tones.
+    """
 
     def __init__(self, picture: np.ndarray, pending: np.ndarray | None = None) -> None:
         self.picture = picture.copy()
         self.size: Size = (picture.shape[0], picture.shape[1])
         self.pending = np.zeros(self.size, bool) if pending is None else pending.copy()
+        if has_alpha(picture):
+            self.pending |= picture[..., -1] == 0
         self.changed = np.zeros(self.size, bool)
+        self._tones = tones_of(picture, self.pending)
 
     def crop(self, view: Box, size: Size | None = None) -> np.ndarray:
         """The picture as it stands, as float RGB [h,w,3]."""
@@ -70,15 +79,18 @@ class Canvas:
 
     def put(self, layer: Layer) -> None:
         """Blend a layer in. Every painter's pixels reach the picture through here."""
-        view, colours, region, band, weight = layer
+        view, colours, region, band, weight, alpha = layer
         near = region.box if weight is not None else region.box.padded(band, self.size).intersect(view)
         if not near.area:
             return
         if weight is None:
             weight = np.clip(1 - distance_to(region.on(near)) / (band + 1), 0, 1)
         full = resize(colours, view.size, cv2.INTER_CUBIC)
+        opacity = None if alpha is None else np.broadcast_to(np.asarray(alpha, np.float32), view.size)
         for top in range(near.top, near.bottom, _STRIP):
             strip = Box(near.left, top, near.right, min(top + _STRIP, near.bottom))
-            paste(self.picture, strip, full[strip.within(view).slices], weight[strip.within(near).slices])
+            rows, share = strip.within(view).slices, weight[strip.within(near).slices]
+            painted = full[rows] if self._tones is None else toned(full[rows], self._tones)
+            paste(self.picture, strip, painted, share, None if opacity is None else opacity[rows])
         self.changed[near.slices] |= weight > 0
         self.pending[region.box.slices] &= ~region.mask

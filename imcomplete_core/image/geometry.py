@@ -114,6 +114,11 @@ def at_most(size: tuple[int, ...], longest: int) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
+def same_shape(size: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Whether two sizes have one aspect ratio, but for rounding."""
+    return abs(size[0] * other[1] - size[1] * other[0]) <= max(*size[:2], *other[:2])
+
+
 def resize(array: np.ndarray, size: Size, enlarge: int = cv2.INTER_LINEAR) -> np.ndarray:
     """Resize [H,W] or [H,W,C] values: averaged when they shrink, interpolated when they grow."""
     if array.shape[:2] == size:
