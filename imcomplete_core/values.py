@@ -129,7 +129,8 @@ class Plan:
     come largest first. `avoid` names what must not appear, for the negative prompt. `report` is the planning's
     own, which a painting's report begins with. It is not saved. `fingerprint` is the scene's; a plan without one
     fits any picture of its size. `absent` names the classes that should be gone from the whole picture, but for the
-    objects in the `spared` boxes.
+    objects in the `spared` boxes. A plan that `erases` continues the transparency around its holes, where any other
+    turns a transparent gap into picture.
     """
 
     size: Size
@@ -140,6 +141,7 @@ class Plan:
     fingerprint: bytes = b""
     absent: tuple[str, ...] = ()
     spared: tuple[Box, ...] = ()
+    erases: bool = False
 
     def labels(self, view: Box | None = None, size: Size | None = None) -> np.ndarray:
         """The finished uint8 map of `view` (default: the frame), sampled at `size` (default: its own)."""
