@@ -11,7 +11,7 @@ from PIL import Image, ImageCms
 from standins import write_diffusers_folder
 
 from imcomplete_core import Models
-from imcomplete_core.cli import session
+from imcomplete_core.cli import ledger, session
 from imcomplete_core.cli.main import main
 from imcomplete_core.image.files import write_photo
 from imcomplete_core.image.masks import grow
@@ -23,7 +23,7 @@ LAKE, HOLE = read_sample("lake")
 
 
 @pytest.fixture
-def imcomplete(tmp_path, monkeypatch, models):
+def imcomplete(tmp_path, tmp_path_factory, monkeypatch, models):
     """Runs a command line in a folder that holds lake.png and hole.png, with the models already loaded."""
 
     def loaded(choice, device, folders):
@@ -31,6 +31,7 @@ def imcomplete(tmp_path, monkeypatch, models):
 
     monkeypatch.setattr(session, "Models", loaded)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)
+    monkeypatch.setattr(ledger, "user_state_path", lambda *_: tmp_path_factory.getbasetemp() / "state")
     monkeypatch.chdir(tmp_path)
     write_photo(tmp_path / "lake.png", LAKE)
     write_photo(tmp_path / "hole.png", HOLE)
@@ -93,10 +94,11 @@ def test_every_file_form_gives_the_plain_result_with_profile_and_alpha(imcomplet
     (tmp_path / "in").mkdir()
     shutil.copy("lake.png", "in/plain.png")
     Image.fromarray(np.rot90(LAKE)).save("in/湖 1.WEBP", lossless=True, exif=exif)
-    Image.fromarray(np.dstack([LAKE, LAKE[..., 0]])).save("in/alpha.png", icc_profile=profile)
+    alpha = np.where(grow(HOLE, 80), 255, LAKE[..., 0] | 1)
+    Image.fromarray(np.dstack([LAKE, alpha])).save("in/alpha.png", icc_profile=profile)
     assert imcomplete("remove in hole.png -o out") == 0
     assert np.array_equal(read("out/湖 1.png"), read("out/plain.png"))
-    assert np.array_equal(read("out/alpha.png"), np.dstack([read("out/plain.png"), LAKE[..., 0]]))
+    assert np.array_equal(read("out/alpha.png"), np.dstack([read("out/plain.png"), alpha]))
     assert Image.open("out/alpha.png").info["icc_profile"] == profile
 
 
@@ -119,6 +121,12 @@ def test_a_folder_goes_on_past_broken_and_stray_files(imcomplete, tmp_path, caps
         ("complete lake.png hole.png -o .", "would be overwritten"),
         ("remove lake.png hole.png -o hole.png", "would be overwritten"),
         ("remove . hole.png -o one.png", "must be a folder"),
+        ("remove lake.png hole.png -o x.gif", "Cannot write x.gif"),
+        ("remove lake.png hole.png -o x.png --format jpg", "not a jpeg file"),
+        ("remove lake.png hole.png -o wide.png", "--overwrite"),
+        ("remove lake.png hole.png -o wide.png/inner/x.png", "wide.png is a file"),
+        ("remove long.png hole.png -o x.webp", "WEBP holds at most 16,383 pixels a side"),
+        (f"complete lake.png hole.png -o out --style {'word,' * 10_000}", "--style has 50,000 characters"),
         ("remove lake.png -o out", "--names"),
         ("remove lake.png missing.png -o out", "no file or folder missing.png"),
         ("complete lake.png wide.png -o out", "300x100 but the picture is 500x500"),
@@ -126,9 +134,11 @@ def test_a_folder_goes_on_past_broken_and_stray_files(imcomplete, tmp_path, caps
         ("plan lake.png hole.png -o out --weights cut.safetensors", "cut off"),
         ("plan lake.png hole.png -o out --device nothing", "--device"),
     ],
+    ids=lambda text: text[:60],
 )
 def test_a_mistake_is_named_and_writes_nothing(imcomplete, tmp_path, capsys, line, message):
     write_photo(tmp_path / "wide.png", np.ones((100, 300), bool))
+    write_photo(tmp_path / "long.png", np.ones((2, 20_000), bool))
     write_photo(tmp_path / "full.png", np.ones_like(HOLE))
     (tmp_path / "cut.safetensors").write_bytes((SHIPPED / "missing.safetensors").read_bytes()[:5000])
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.image.geometry import Box
@@ -60,6 +61,7 @@ def test_a_rounded_size_still_has_the_same_aspect_ratio():
         (np.full((4, 4, 3), np.inf), "NaN or infinite"),
         (np.zeros((4, 4, 5)), "1 to 4 channels"),
         (np.zeros((0, 4, 3)), "4x0"),
+        (Image.new("I", (4, 4), 2**30), "read_photo"),
         (np.zeros((4, 4, 3), np.int32), "int32"),
         (np.broadcast_to(np.float32(0), (15000, 15000, 3)), "200 megapixels"),
     ],

@@ -1,6 +1,7 @@
 """The `imcomplete` command: its arguments, and its exit status."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -25,13 +26,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Quiet loading: only a download, or anything else that lasts, gets a progress bar.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("TQDM_DELAY", "2")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name may be in a script that the terminal lacks.
     try:
         if options.command in _TOOLS:
             return int(_module(_TOOLS[options.command][0]).run(options))
         command = _module(f"cli.commands.{options.command}")
         if check := getattr(command, "check", None):
             check(options)
-        return int(_module("cli.session").run(options, command.do))
+        return int(_module("cli.running").run(options, command.do))
     except (ImCompleteError, OSError) as error:
         print(f"imcomplete: {error}", file=sys.stderr)
         return 1
@@ -44,7 +47,7 @@ def _module(name: str) -> ModuleType:
 
 
 def _parser(command: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="imcomplete", description="Complete, remove and reshape objects in photos.")
+    parser = argparse.ArgumentParser(prog="imcomplete", description="Edit the objects in photos.")
     parsers = parser.add_subparsers(dest="command", required=True)
     for name in (each.name for each in iter_modules(commands.__path__)):
         module = _module(f"cli.commands.{name}")

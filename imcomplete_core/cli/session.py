@@ -1,62 +1,78 @@
-"""Running one command over its pictures: the models and the painter that they share, and where results go."""
+"""What a command's pictures share: the models, the painter, and where results go."""
 
 import argparse
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 
 from ..errors import ImCompleteError
 from ..image.files import Photo, read_photo, write_photo
+from ..image.inputs import as_mask, read_mask
 from ..jobs.paint import Painter, paint, variation_seeds
 from ..loading.models import ModelChoice, Models
 from ..values import Plan, Result
+from .destination import Destination
 from .diffusion import diffusion_from
 from .filler import filler_from
-from .tasks import Destination, Task, find_tasks
-
-
-def run(options: argparse.Namespace, do: "Callable[[Session, Task], None]") -> int:
-    """Do every picture that can be done. The status is 1 if any could not."""
-    Image.MAX_IMAGE_PIXELS = None  # `check_size` sets the limit.
-    given = {name: path for name in (*options.files, *options.extra_files) if (path := getattr(options, name))}
-    tasks = find_tasks(given) if given else [Task(options.command, {})]
-    session, failed = Session(options, tasks), []
-    for task in tasks:
-        try:
-            do(session, task)
-        except ImCompleteError as error:
-            failed.append(task.stem)
-            print(f"imcomplete: {task.stem}: {error}", file=sys.stderr)
-    if failed and len(tasks) > 1:
-        print(f"imcomplete: {len(failed)} of {len(tasks)} pictures failed: {', '.join(failed)}", file=sys.stderr)
-    return int(bool(failed))
+from .tasks import Task
 
 
 class Session:
-    """One command's models and settings, shared by all its pictures."""
+    """One command's models and settings, and the picture that it is at."""
 
-    def __init__(self, options: argparse.Namespace, tasks: Sequence[Task]) -> None:
-        self.options = options
-        self.out = Destination(options.out, tasks, may_be_file=not options.folder_only)
-        choice = ModelChoice(options.segmenter, options.depth_model, tuple(options.weights))
-        self.models = Models(choice, _device(options.device), options.models)
-        checks = {key: value for key, value in vars(options).items() if key in ("check", "retries")}
+    def __init__(self, options: argparse.Namespace, tasks: Sequence[Task], device: str | None = None) -> None:
+        self.options, given = options, vars(options)
+        self.out = Destination(
+            options.out,
+            {path for task in tasks for paths in task.sources.values() for path in paths},
+            options.overwrite,
+            given.get("format"),
+            {task.stem: path for task in tasks for path in task.sources.get("image", ())},
+            may_be_file=len(tasks) == 1 and not options.folder_only,
+        )
+        choice = ModelChoice(
+            options.segmenter, options.depth_model, tuple(options.weights), options.detector, options.word_detector
+        )
+        self.models = Models(choice, _device(options.device or device), options.models)
+        checks = {key: given[key] for key in ("check", "retries") if key in given}
         self.painter = Painter(
             *diffusion_from(options, self.models), filler=filler_from(options, self.models), **checks
         )
+        self._heading, self._merged = "", list[str]()
+        self._photos: dict[Path, Photo] = {}
+
+    def begin(self, task: Task, heading: str = "") -> None:
+        """Turn to the next picture, whose reports start with `heading`."""
+        self._heading, self._merged, self._photos = heading, [], {}
+        if "draft" in task.sources:
+            draft = self.photo(task, "draft").picture
+            self.painter = replace(self.painter, filler=filler_from(self.options, self.models, draft))
 
     def photo(self, task: Task, argument: str = "image") -> Photo:
-        return read_photo(task.file(argument))
+        path = task.file(argument)
+        if path not in self._photos:
+            self._photos[path] = read_photo(path)
+        if argument == "image":
+            self.out.check_size(task.stem, self._photos[path].picture.shape)
+        return self._photos[path]
 
     def mask(self, task: Task, argument: str) -> np.ndarray | None:
-        """The argument's mask, if one was given for this picture."""
+        """The painted part [H,W] of the argument's mask, if one was given for this picture."""
         if argument not in task.sources or (argument in self.options.extra_files and not task.sources[argument]):
             return None
-        return read_photo(task.file(argument)).picture
+        picture, merging = self.photo(task).picture, self.options.merge and argument in self.options.files
+        paths = task.files(argument) if merging else [task.file(argument)]
+        masks = (read_mask(read_photo(path).picture, picture, self.options.mask_is, f"mask {path}") for path in paths)
+        if len(paths) == 1:
+            return next(masks)
+        self._merged.append(f"Merged {len(paths)} masks: {', '.join(path.name for path in paths)}.")
+        together = np.zeros(picture.shape[:2], bool)
+        for path, levels in zip(paths, masks, strict=True):
+            together |= as_mask(levels, picture.shape, f"mask {path}")
+        return together
 
     def variations(self, task: Task) -> dict[int, Path]:
         """The file of each paint seed. Ask before the work, since a name may be refused."""
@@ -72,15 +88,16 @@ class Session:
 
     def save(self, path: Path, result: Result, photo: Photo | None = None) -> None:
         """Write a result as `photo` was stored, and print its report."""
-        write_photo(path, result.picture, photo.profile if photo else None)
-        self.tell(path, result.report.lines)
+        self.tell(path, (*result.report.lines, *self.write(path, result.picture, photo)))
 
-    def write(self, path: Path, picture: np.ndarray) -> None:
-        """Write a mask, a map or a preview."""
-        write_photo(path, picture)
+    def write(self, path: Path, picture: np.ndarray, photo: Photo | None = None) -> tuple[str, ...]:
+        """Write a mask, a map or a preview, or else an edit of `photo`. The sentences say what its file lacks."""
+        notes = write_photo(path, picture, photo)
+        self.out.ledger.add([path])  # At once, so that it counts as ours if the process is killed.
+        return notes
 
     def tell(self, path: Path, lines: Sequence[str]) -> None:
-        print(path, *lines, sep="\n  ", flush=True)
+        print("\n  ".join([f"{self._heading}{path}", *self._merged, *lines]) + "\n", end="", flush=True)
 
 
 def _device(name: str | None) -> torch.device | None:

@@ -154,7 +154,10 @@ def _array(values: Any) -> np.ndarray:
     if not isinstance(values, Image.Image):
         return np.asarray(values)
     if values.mode.startswith("I"):
-        return np.asarray(values).astype(np.uint16)
+        whole = np.asarray(values)
+        if values.mode == "I" and not 0 <= whole.min() <= whole.max() <= 65535:
+            raise ImCompleteError("Pillow does not say what white is in this 32-bit picture. Open it with read_photo.")
+        return whole.astype(np.uint16)
     mode = {"1": "L", "L": "L", "LA": "L", "F": "F"}.get(values.mode, "RGB") + "A" * values.has_transparency_data
     return np.asarray(values if values.mode == mode else values.convert(mode))
 

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from ..errors import ImCompleteError
+from .formats import READINGS
 from .geometry import Box, at_most, resize, same_shape
 from .masks import components
 from .pictures import alpha_of, colour_channels, has_alpha, rgb, white
 
-READINGS = ("auto", "white", "black", "opaque", "transparent", "changed")
 _OPPOSITES = {"white": "black", "transparent": "opaque"}
 _IMPLAUSIBLE = 0.8  # Of the frame: a mask that marks more, all around something, is more likely inverted.
 _SIDE = 256  # A mask's kind is told from a copy this small.

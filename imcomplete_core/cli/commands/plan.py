@@ -27,13 +27,14 @@ def do(session: "Session", task: "Task") -> None:
     given, models, out, picture = session.options, session.models, session.out, session.photo(task).picture
     labels, silhouette, preview = (out.path(task.stem, part) for part in (".labels", ".silhouette", ".preview"))
     prompts, summary = parse_prompts("\n".join(given.prompt)), out.path(task.stem, suffix=".json")
+    why = out.path(task.stem, ".why") if given.why else None
     scene = read(picture, session.mask(task, "mask"), grow=given.grow, models=models)
     guesses = guess_objects(scene, models, given.object, given.rank)
     plan = plan_guesses(scene, guesses, models, given.seed, session.mask(task, "silhouette"), prompts)
     session.write(labels, plan.labels())
     session.write(silhouette, plan.silhouettes())
     session.write(preview, draw_plan(picture, plan))
-    if given.why:
-        session.write(out.path(task.stem, ".why"), draw_attention(picture, scene, guesses, None))
+    if why:
+        session.write(why, draw_attention(picture, scene, guesses, None))
     write_json(summary, summarise(plan))
     session.tell(summary, plan.report.lines)
