@@ -1,5 +1,8 @@
 """The check and its retries, with a detector that scores an area by how red it is."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from plans import GRASS, HORSE, PERSON, hole_of, plan_of, rectangle
@@ -10,7 +13,7 @@ from imcomplete_core.image.masks import components
 from imcomplete_core.painting import check
 from imcomplete_core.perception import inspection
 from imcomplete_core.perception.detector import Detection
-from imcomplete_core.values import Result
+from imcomplete_core.values import Instance, Result
 
 SIZE = (200, 400)
 BLACK = np.zeros((*SIZE, 3), np.uint8)
@@ -54,7 +57,7 @@ def test_a_missing_object_is_reported_and_not_retried_unless_allowed():
     paint, calls = painter(0.9, 0.2)
     result, verdicts = paint_checked(two_horses(), paint, None)
     assert [verdict.passed for verdict in verdicts] == [True, False] and len(calls) == 1
-    assert result.notes == ("Hole 2: the horse did not appear clearly (detector score 0.20).",)
+    assert result.notes == ("The horse at the right did not appear clearly (detector score 0.20).",)
 
 
 def test_only_the_failed_object_is_repainted_until_it_passes():
@@ -77,7 +80,7 @@ def test_each_hole_keeps_its_best_attempt():
 
 def test_a_removed_object_that_comes_back_is_painted_out():
     plan = plan_of(SIZE, hole_of((GRASS, "grass", HOLES[0]), new=False), avoid=("horse",))
-    assert "the horse is still seen" in paint_checked(plan, painter(0.9)[0], None)[0].notes[0]
+    assert "The horse at the left is still seen" in paint_checked(plan, painter(0.9)[0], None)[0].notes[0]
     result, verdicts = paint_checked(plan, painter(0.9, 0.0)[0], None, retries=3)
     assert verdicts[0].passed and not result.picture.any()
 
@@ -94,4 +97,26 @@ def test_another_class_does_not_count_and_unknown_words_are_not_judged():
     person = plan_of(SIZE, hole_of((GRASS, "grass", HOLES[0]), (PERSON, "person", HORSES[0])))
     assert not check.check_result(picture, person, None)[0].passed
     assert check.check_result(picture, two_horses("a white horse"), None)[0].passed
-    assert check.check_result(picture, two_horses("unicorn statue"), None) == ()
+    assert check.check_result(picture, two_horses("a brown pony"), None)[0].passed
+    unknown = two_horses("unicorn statue")
+    assert check.check_result(picture, unknown, None) == ()
+    assert check.check_report(unknown, ()).lines[0].startswith('Did not check "unicorn statue"')
+
+
+def test_a_fill_with_nothing_to_look_for_is_not_called_checked():
+    plan = plan_of(SIZE, hole_of((GRASS, "grass", HOLES[0]), new=False))
+    (said,) = paint_checked(plan, painter(0.9)[0], None)[0].report.lines
+    assert said.startswith("Did not check the result")
+
+
+def test_a_removal_by_name_is_checked_outside_its_holes_too(monkeypatch):
+    boxes = [Box(200, 10, 220, 60), Box(300, 10, 320, 60), Box(350, 10, 390, 90)]
+    seen = [Instance(PERSON, 0.9, box, np.ones((2, 2), np.float32)) for box in boxes]
+    seen.append(replace(seen[0], category=HORSE))
+    monkeypatch.setattr(check, "find_objects", lambda *_, **__: SimpleNamespace(instances=seen))
+    marked = plan_of(SIZE, hole_of((GRASS, "grass", HOLES[0]), new=False), avoid=("person",))
+    assert paint_checked(marked, painter(0)[0], None)[0].report.lines == ("Checked that the person is gone.",)
+    named = replace(marked, absent=("person",), spared=(boxes[2],))
+    result, verdicts = paint_checked(named, painter(0)[0], None, retries=2)
+    assert [verdict.passed for verdict in verdicts] == [True, False]
+    assert result.report.lines == result.notes and result.notes[0].startswith("The result still shows 2 people.")

@@ -31,7 +31,6 @@ def complete(
 def plan_completion(image: Any, mask: Any, **options: Any) -> Plan:
     """`plan`, but an empty mask loads and runs no model."""
     picture = as_picture(image)
-    hidden = as_mask(mask, picture.shape)
-    return (
-        plan(picture, hidden, **options) if hidden.any() else empty_plan(picture.shape, Report(skipped=(EMPTY_MASK,)))
-    )
+    if as_mask(mask, picture.shape).any():
+        return plan(picture, mask, **options)
+    return empty_plan(picture.shape, Report(skipped=(EMPTY_MASK,)))

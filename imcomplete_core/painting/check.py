@@ -10,9 +10,11 @@ from ..image.masks import grow
 from ..image.regions import Region
 from ..loading.models import Models
 from ..perception.inspection import SURE, seen_under
+from ..planning.summary import listed, quoted, where
+from ..selection.objects import find_objects
 from ..values import HolePlan, Plan, Report, Result
-from ..vocabulary.classes import BY_ID
-from ..vocabulary.names import known_class
+from ..vocabulary.classes import BY_ID, LAST_THING
+from ..vocabulary.names import counted, known_class
 
 Repaint = Callable[[np.ndarray, Plan, Sequence[int]], Sequence[Result]]
 """Paints a plan on a picture, once for each seed."""
@@ -24,9 +26,9 @@ _OBJECT_MARGIN = 0.04  # Of its longer side: what is repainted around an object 
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the detector sees in `plan.holes[hole]`: its `score` for the class `name`, which is `wanted` or not."""
+    """The detector's `score` for `name`, which is `wanted` or not, in `plan.holes[hole]` or with None anywhere."""
 
-    hole: int
+    hole: int | None
     name: str
     wanted: bool
     score: float
@@ -35,29 +37,37 @@ class Verdict:
     def passed(self) -> bool:
         return (self.score >= SURE) == self.wanted
 
-    @property
-    def sentence(self) -> str:
-        if self.wanted:
-            outcome = "appeared" if self.passed else "did not appear clearly"
-        else:
-            outcome = "is gone" if self.passed else "is still seen"
-        return f"Hole {self.hole + 1}: the {self.name} {outcome} (detector score {self.score:.2f})."
-
     def beats(self, other: "Verdict") -> bool:
         return self.score > other.score if self.wanted else self.score < other.score
 
 
 def check_result(picture: np.ndarray, plan: Plan, models: Models) -> tuple[Verdict, ...]:
-    """A verdict for each hole that has a new object of a class the detector knows, or something to avoid."""
-    verdicts = (_check_hole(picture, plan, index, models) for index in range(len(plan.holes)))
-    return tuple(filter(None, verdicts))
+    """A verdict for each hole with something to look for, and one for what should be gone from the whole picture."""
+    return (*_check_holes(picture, plan, models).values(), *_check_whole(picture, plan, models))
+
+
+def check_report(plan: Plan, verdicts: Sequence[Verdict]) -> Report:
+    """What failed, what passed, and what could not be checked."""
+    failed = [verdict for verdict in verdicts if not verdict.passed]
+    appeared = [f"the {verdict.name}" for verdict in verdicts if verdict.passed and verdict.wanted]
+    gone = [verdict.name for verdict in verdicts if not verdict.wanted]
+    found = [f"Checked that {listed(appeared)} appeared."] if appeared else []
+    if gone and all(verdict.wanted for verdict in failed):
+        found.append(f"Checked that the {listed(gone, 'or')} is gone.")
+    judged = {verdict.hole for verdict in verdicts}
+    unknown = [quoted(h.new_object.prompt) for i, h in enumerate(plan.holes) if h.new_object and i not in judged]
+    if unknown := unknown + [quoted(name) for name in plan.avoid if not known_class(name)]:
+        found.append(f"Did not check {listed(unknown, 'or')}: the detector knows only COCO's 80 objects.")
+    elif plan.holes and not verdicts:
+        found.append("Did not check the result: there is no known object to look for.")
+    return Report(found=tuple(found), doubted=tuple(dict.fromkeys(_failure(verdict, plan) for verdict in failed)))
 
 
 def checked(
     result: Result, plan: Plan, paint: Repaint, models: Models, seed: int = 0, retries: int = 0
 ) -> tuple[Result, tuple[Verdict, ...]]:
     """Check a painted plan. What fails is painted again with up to `retries` more seeds; each hole keeps its best."""
-    best = {verdict.hole: verdict for verdict in check_result(result.picture, plan, models)}
+    best = _check_holes(result.picture, plan, models)
     for other_seed in np.random.default_rng(seed).integers(2**63, size=retries).tolist():
         failed = {index: _failed_part(plan, index) for index, verdict in best.items() if not verdict.passed}
         if not failed:
@@ -67,18 +77,45 @@ def checked(
             verdict = _check_hole(attempt.picture, plan, index, models)
             if verdict and verdict.beats(best[index]):
                 best[index], result = verdict, _with_part(result, attempt, part.region, plan)
-    notes = tuple(verdict.sentence for verdict in best.values() if not verdict.passed)
-    return replace(result, report=result.report + Report(doubted=notes), plan=plan), tuple(best.values())
+    verdicts = (*best.values(), *_check_whole(result.picture, plan, models))
+    return replace(result, report=result.report + check_report(plan, verdicts), plan=plan), verdicts
+
+
+def _failure(verdict: Verdict, plan: Plan) -> str:
+    if verdict.hole is None:
+        return f"The result still shows {verdict.name}. Remove again from the result, or paint over them."
+    place = where(plan.holes[verdict.hole].region.box, plan.size)
+    outcome = "did not appear clearly" if verdict.wanted else "is still seen"
+    return f"The {verdict.name} {place} {outcome} (detector score {verdict.score:.2f})."
+
+
+def _check_whole(picture: np.ndarray, plan: Plan, models: Models) -> tuple[Verdict, ...]:
+    """Look again for all that was to go: with the nearer ones gone, the finder sees those that it had missed."""
+    absent = {known.id for known in map(known_class, plan.absent) if known}
+    if not (absent and plan.holes):
+        return ()
+    left = [
+        BY_ID[each.category].words
+        for each in find_objects(picture, models).instances
+        if each.category in absent and all(each.box.iou(box) < _SAME_BOX for box in plan.spared)
+    ]
+    return (Verdict(None, counted(left), False, 1.0),) if left else ()
+
+
+def _check_holes(picture: np.ndarray, plan: Plan, models: Models) -> dict[int, Verdict]:
+    return {
+        index: verdict for index in range(len(plan.holes)) if (verdict := _check_hole(picture, plan, index, models))
+    }
 
 
 def _check_hole(picture: np.ndarray, plan: Plan, index: int, models: Models) -> Verdict | None:
     hole = plan.holes[index]
     if new := hole.new_object:
-        category = BY_ID[new.category]
-        if category.words not in new.prompt.lower() and known_class(new.prompt) != category:
+        category = known_class(new.prompt)
+        if category is None or category.id > LAST_THING:
             return None
         seen = seen_under(picture, new.region, models, _FAINTEST)
-        scores = [d.score for d in seen if d.category == new.category and d.box.iou(new.region.box) >= _SAME_BOX]
+        scores = [d.score for d in seen if d.category == category.id and d.box.iou(new.region.box) >= _SAME_BOX]
         return Verdict(index, category.words, True, max(scores, default=0.0))
     avoided = {known.id: known.words for known in map(known_class, plan.avoid) if known}
     if not avoided:

@@ -39,6 +39,6 @@ def paint_steps(canvases: Sequence[Canvas], steps: Sequence[Step], progress: Pro
         before += step.cost
 
 
-def share_of(progress: Progress | None, index: int, count: int) -> Progress | None:
-    """The progress of part `index` of `count` equal parts of a job."""
-    return (lambda done, total: progress(index * total + done, count * total)) if progress else None
+def share_of(progress: Progress | None, index: int, count: int, parts: int = 1) -> Progress | None:
+    """The progress of `parts` parts, from `index` on, of a job of `count` equal parts."""
+    return (lambda done, total: progress(index * total + done * parts, count * total)) if progress else None

@@ -10,10 +10,11 @@ from ..errors import ImCompleteError
 from ..image.geometry import Box, Size
 from ..image.masks import nearest_fill
 from ..image.regions import Region
-from ..values import Guess, HolePlan, Plan, Scene, Segment
-from ..vocabulary.classes import BY_ID, BY_NAME, LAST_THING, UNKNOWN
+from ..values import Guess, HolePlan, Instance, Plan, Report, Scene, Segment
+from ..vocabulary.classes import BY_ID, LAST_THING, UNKNOWN
 from ..vocabulary.names import known_class
-from .summary import described
+from .missing import NO_OBJECT
+from .summary import listed, quoted, where
 
 _SLIVER = 0.015  # A class with less than this share of a hole joins its neighbours.
 _MOST_COVERED = 0.3
@@ -30,10 +31,13 @@ def assemble_plan(
     behind: bool = True,
 ) -> Plan:
     """The plan for every hole. With `behind`, a new object passes behind visible objects that stand nearer."""
-    holes = []
+    holes, skipped = [], []
     for hole, guess, silhouette in zip(scene.holes, guesses, silhouettes, strict=True):
         labels, present = _enlarged(layout, hole, scene.size)
-        new = silhouette.on(hole.box) & hole.mask if silhouette and guess.category else np.zeros_like(hole.mask)
+        wanted = guess.words != NO_OBJECT
+        new = silhouette.on(hole.box) & hole.mask if silhouette and wanted else np.zeros_like(hole.mask)
+        if wanted and not new.any():
+            skipped.append(f"Left out {quoted(guess.words)} {where(hole.box, scene.size)}: its silhouette is empty.")
         if behind and silhouette and (nearer := _nearer(scene, hole.box, silhouette.box, present)):
             uncovered = new & ~np.isin(labels, nearer)
             if np.count_nonzero(uncovered) >= (1 - _MOST_COVERED) * np.count_nonzero(new):
@@ -43,9 +47,16 @@ def assemble_plan(
             Segment(label, BY_ID[label].words, Region.of(rest & (labels == label), hole.box)) for label in present
         ]
         segments.sort(key=lambda segment: (segment.category <= LAST_THING, -segment.region.area))
-        segments.append(Segment(guess.category, guess.words, Region.of(new, hole.box), new=True))
+        segments.append(Segment(guess.category, guess.words, Region.of(new, hole.box), guess.category <= LAST_THING))
         holes.append(HolePlan(hole, guess.candidates, tuple(s for s in segments if s.region.box.area)))
-    return with_prompts(Plan(scene.size, layout, tuple(holes)), prompts or {})
+    plan = Plan(scene.size, layout, tuple(holes), report=Report(skipped=tuple(skipped)), fingerprint=scene.fingerprint)
+    return with_prompts(plan, prompts or {})
+
+
+def stands_in_front(other: Instance, new: Box) -> bool:
+    """Whether a visible object is nearer than one in the box `new`: its feet are lower, and that cannot be on it."""
+    carries = BY_ID[other.category].name in _CARRIERS and other.box.intersect(new).width > 0.6 * new.width
+    return other.box.bottom > new.bottom + 0.05 * new.height and not carries
 
 
 def split_silhouette(scene: Scene, mask: np.ndarray) -> tuple[Region | None, ...]:
@@ -58,17 +69,31 @@ def split_silhouette(scene: Scene, mask: np.ndarray) -> tuple[Region | None, ...
 
 def with_prompts(plan: Plan, prompts: Mapping[str, str]) -> Plan:
     """The plan with other prompts. A key is a segment's prompt or class name, or "object" for the new object."""
-    wanted = {key.strip().casefold(): text for key, text in prompts.items()}
-    wanted = {category.name: text for key, text in wanted.items() if (category := known_class(key))} | wanted
+    keys = {key.strip().casefold(): key for key in prompts}
+    keys = {category.name: key for name, key in keys.items() if (category := known_class(name))} | keys
+    used = set()
 
     def reworded(segment: Segment) -> Segment:
-        category = BY_ID[segment.category]
-        keys = ["object" if segment.new else None, segment.prompt.casefold(), category.words, category.name]
-        keys += [category.words.removesuffix("s"), category.words.split()[-1] if category.id > LAST_THING else None]
-        return dataclasses.replace(segment, prompt=next((wanted[k] for k in keys if k in wanted), segment.prompt))
+        if (key := next((keys[name] for name in _names(segment) if name in keys), None)) is None:
+            return segment
+        used.add(key)
+        return dataclasses.replace(segment, prompt=prompts[key])
 
-    holes = (dataclasses.replace(hole, segments=tuple(map(reworded, hole.segments))) for hole in plan.holes)
-    return described(dataclasses.replace(plan, holes=tuple(holes)))
+    holes = tuple(dataclasses.replace(hole, segments=tuple(map(reworded, hole.segments))) for hole in plan.holes)
+    report = plan.report
+    if plan.holes and (unused := [quoted(key) for key in prompts if key not in used]):
+        present = listed([quoted(segment.prompt) for hole in plan.holes for segment in hole.segments])
+        report += Report(skipped=(f"Did not use the prompt for {listed(unused, 'or')}: the segments are {present}.",))
+    return dataclasses.replace(plan, holes=holes, report=report)
+
+
+def _names(segment: Segment) -> list[str]:
+    """What a prompt may call a segment."""
+    names = ["object"] * segment.new + [segment.prompt.casefold()]
+    if category := BY_ID.get(segment.category):
+        names += [category.words, category.name, category.words.removesuffix("s")]
+        names += category.words.split()[-1:] * (category.id > LAST_THING)
+    return names
 
 
 def _enlarged(layout: np.ndarray, hole: Region, frame: Size) -> tuple[np.ndarray, list[int]]:
@@ -98,12 +123,6 @@ def _enlarged(layout: np.ndarray, hole: Region, frame: Size) -> tuple[np.ndarray
 
 
 def _nearer(scene: Scene, hole: Box, new: Box, present: list[int]) -> list[int]:
-    """The continued classes that stand in front of the new object: their feet are lower, and it cannot be on them."""
-    carriers = {BY_NAME[name].id for name in _CARRIERS}
+    """The continued classes whose objects all stand in front of the new one."""
     cut = [i for i in scene.instances if i.category in present and i.box.padded(4, scene.size).intersect(hole).area]
-
-    def in_front(box: Box, category: int) -> bool:
-        carries = category in carriers and box.intersect(new).width > 0.6 * new.width
-        return box.bottom > new.bottom + 0.05 * new.height and not carries
-
-    return sorted({i.category for i in cut} - {i.category for i in cut if not in_front(i.box, i.category)})
+    return sorted({i.category for i in cut} - {i.category for i in cut if not stands_in_front(i, new)})
