@@ -1,6 +1,6 @@
 """Between ComfyUI's batches of tensors and the core's arrays, one picture each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import comfy.model_management
@@ -11,7 +11,7 @@ from comfy_api.latest import io, ui
 from torch import Tensor
 
 from ..imcomplete_core.errors import ImCompleteError
-from ..imcomplete_core.image.inputs import as_picture
+from ..imcomplete_core.image import inputs
 from ..imcomplete_core.image.pictures import white
 from ..imcomplete_core.values import Progress, Result
 from .segs import segs_to_mask
@@ -20,11 +20,12 @@ T = TypeVar("T")
 
 PREVIEW_SIDE = 1024
 _BAR_STEPS = 1000
+UNPAINTED = (64, 64)  # The size of the mask that Load Image gives when nothing is painted.
 
 
 def pictures(image: Tensor) -> list[np.ndarray]:
     """Each picture of an IMAGE. The arrays share the tensor's memory: never write to them."""
-    return [as_picture(frame) for frame in _array(image if image.ndim > 2 else image[None])]
+    return [inputs.as_picture(frame) for frame in _array(image if image.ndim > 2 else image[None])]
 
 
 def masks(mask: Any) -> list[Any]:
@@ -36,9 +37,33 @@ def masks(mask: Any) -> list[Any]:
     return list(_array(mask.reshape(-1, *mask.shape[-2:])))
 
 
-def lines(text: str) -> list[str]:
-    """A STRING with one line for each picture, or one for all."""
-    return text.strip().splitlines() or [""]
+def lines(text: str, count: int = 1) -> list[str]:
+    """A STRING with one line for all pictures, or one for each of `count`, any of which may be blank."""
+    whole = text.split("\n")
+    return whole if len(whole) == count else text.rstrip().split("\n")
+
+
+def paired(**batches: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """One row a result, as in the core. A STRING gives its lines, and variations stay with their picture and plan."""
+    count = max(len(batch) for batch in batches.values() if not isinstance(batch, str))
+    batches = {name: lines(batch, count) if isinstance(batch, str) else batch for name, batch in batches.items()}
+    if "plans" in batches:
+        batches = {
+            name: [item for item in batch for _ in range(count // len(batch))] if count % len(batch) == 0 else batch
+            for name, batch in batches.items()
+        }
+    sizes = [each.shape[:2] for each in batches.get("pictures", ())] + [s.size for s in batches.get("scenes", ())]
+    if UNPAINTED not in sizes and any(map(_was_shrunk, batches.values())):
+        raise ImCompleteError(
+            "These masks are 64x64, because Batch Masks gives each the size of the first, and nothing is painted on "
+            "that one. Use Combine Masks (ImComplete) in its place, and take its batch output."
+        )
+    return inputs.paired(**batches)
+
+
+def _was_shrunk(batch: Sequence[Any]) -> bool:
+    first = batch[0]
+    return getattr(first, "shape", None) == UNPAINTED and not first.any() and any(mask.any() for mask in batch)
 
 
 def batch(arrays: Sequence[np.ndarray]) -> Tensor:
@@ -51,13 +76,13 @@ def batch(arrays: Sequence[np.ndarray]) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(stacked, np.float32))
 
 
-def progress(index: int = 0, count: int = 1) -> Progress:
+def progress(index: int = 0, count: int = 1, preview: Callable[[], Any] = lambda: None) -> Progress:
     """Moves the node's bar through part `index` of `count`, and stops the work when the user cancels."""
     bar = comfy.utils.ProgressBar(count * _BAR_STEPS)
 
     def report(done: int, total: int) -> None:
         comfy.model_management.throw_exception_if_processing_interrupted()
-        bar.update_absolute(index * _BAR_STEPS + done * _BAR_STEPS // max(total, 1))
+        bar.update_absolute(index * _BAR_STEPS + done * _BAR_STEPS // max(total, 1), None, preview())
 
     report(0, 1)
     return report
@@ -72,10 +97,14 @@ def each(rows: Sequence[T]) -> Iterator[T]:
 
 
 def report(notes: Sequence[Sequence[str]]) -> str:
-    """The notes of a batch as one text: first those that all pictures share, then each one's, numbered from 0."""
+    """The notes of a batch as one text: what holds for all pictures, then a line for each."""
+    if len(notes) == 1:
+        return "\n".join(notes[0])
     shared = [note for note in notes[0] if all(note in own for own in notes)]
-    numbered = [f"{index}: {note}" for index, own in enumerate(notes) for note in own if note not in shared]
-    return "\n".join(shared + numbered)
+    parts = {f"All {len(notes)} pictures": shared}
+    for number, own in enumerate(notes, 1):
+        parts[f"Picture {number} of {len(notes)}"] = [note for note in own if note not in shared]
+    return "\n".join(f"{name}: {' '.join(own)}" for name, own in parts.items() if own)
 
 
 def shown(text: str = "", image: Tensor | None = None) -> dict[str, Any]:

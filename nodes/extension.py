@@ -1,4 +1,4 @@
-"""What ComfyUI registers: the nodes, and the sample photos that the templates open on."""
+"""What ComfyUI registers: the nodes, the list of saved plans, and the sample photos that the templates open on."""
 
 import logging
 from importlib import import_module
@@ -10,15 +10,18 @@ from comfy_api.latest import ComfyExtension, io
 
 from ..imcomplete_core import samples
 from ..imcomplete_core.image.saving import replacing
-from . import files, interop, jobs, painting, planning, previews, reshape, selection
+from . import files, interop, jobs, masks, painting, plan_files, planning, previews, reshape, selection
 
 _JOBS = [import_module(f".{each.name}", jobs.__name__) for each in iter_modules(jobs.__path__)]
-_STAGES = [selection, planning, previews, painting, reshape, interop, files]
+_STAGES = [selection, masks, planning, previews, painting, reshape, interop, plan_files, files]
 NODES = [node for module in _JOBS + _STAGES for node in module.NODES]
 
 
 class ImComplete(ComfyExtension):
     async def on_load(self) -> None:
+        from server import PromptServer
+
+        PromptServer.instance.routes.get("/imcomplete/plans")(plan_files.list_plans)
         try:
             for sample in samples.FOLDER.glob("*.webp"):
                 if not (copy := Path(folder_paths.get_input_directory()) / sample.name).exists():

@@ -11,6 +11,8 @@ def object_input() -> io.Input:
     return io.String.Input(
         "object",
         default="",
+        multiline=True,
+        placeholder="object: empty for the best guess",
         tooltip='What to put in the hole: any text, such as "brass lantern", or "none" for background only. '
         'Empty takes the best guess. ";" separates holes, largest first, and each line is one picture of a batch.',
     )

@@ -1,6 +1,7 @@
 """The inputs that every painting node shares, and painting a batch as they say."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from ..imcomplete_core.values import Plan, Progress, Result
 from . import filler
 from .convert import progress
 from .diffusion import options as diffusion
-from .diffusion.inpainter import ComfyInpainter
 from .models import chosen
 from .options import RARE, given
 from .sockets import seed_input
@@ -53,25 +53,27 @@ def later_inputs() -> list[io.Input]:
     return [*diffusion.later_inputs(), *filler.later_inputs()]
 
 
-def painter_from(values: dict[str, Any]) -> Painter:
-    """The painter that the values of these inputs describe."""
+def painter_from(values: dict[str, Any], index: int = 0, count: int = 1) -> Painter:
+    """The painter that the values of these inputs describe, for picture `index` of `count`."""
     checks: dict[str, Any] = {"check": True} | given(values, "check", "retries")
-    drafts = filler.filler_from(values, chosen(values.get("models")))
-    return Painter(*diffusion.diffusion_from(values), filler=drafts, **checks)
+    drafts = filler.filler_from(values, chosen(values.get("models")), index, count)
+    inpainter, style = diffusion.diffusion_from(values)
+    return Painter(inpainter, replace(style, **given(values, text="style")), filler=drafts, **checks)
 
 
 def progress_of(painter: Painter, index: int, count: int) -> Progress:
-    """The node's bar for picture `index` of `count`."""
-    return painter.inpainter.progress if isinstance(painter.inpainter, ComfyInpainter) else progress(index, count)
+    """The node's bar for picture `index` of `count`, with the latest sampling preview."""
+    return progress(index, count, lambda: getattr(painter.inpainter, "preview", None))
 
 
 def painted(
     rows: Iterable[tuple[np.ndarray, Plan, np.ndarray | None]], count: int, values: dict[str, Any]
 ) -> list[Result]:
     """The variations of each of `count` rows of picture, plan and start."""
-    painter, models = painter_from(values), chosen(values.get("models"))
+    painter, models = painter_from(values, 0, count), chosen(values.get("models"))
     seeds, results = variation_seeds(values["seed"], values["variations"]), []
     for index, (picture, plan, start) in enumerate(rows):
+        painter = replace(painter, filler=filler.filler_from(values, models, index, count))
         bar = progress_of(painter, index, count)
         results += paint(picture, plan, seeds, painter=painter, start=start, models=models, progress=bar)
     return results

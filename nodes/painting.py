@@ -5,13 +5,12 @@ from typing import Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..imcomplete_core.image.inputs import paired
 from ..imcomplete_core.jobs.paint import fitting
 from ..imcomplete_core.loading.models import Models
-from ..imcomplete_core.painting.check import check_result
+from ..imcomplete_core.painting.check import check_report, check_result
 from ..imcomplete_core.values import Plan
 from . import filler, painter, sockets
-from .convert import finished, pictures, report, shown
+from .convert import each, finished, paired, pictures, report, shown
 from .diffusion import options as diffusion
 from .models import Node, chosen
 
@@ -75,11 +74,11 @@ class CheckResult(Node):
             "CheckResult",
             "Check Result",
             "paint",
-            "Has the detector look at each hole: did the new object appear, and is the removed one gone?",
+            "Has the detector look at the result: did the new object appear, and is what was removed gone?",
             inputs=[sockets.image_input("The painted picture."), sockets.plan_input(), sockets.models_input()],
             outputs=[
                 io.Boolean.Output("passed", tooltip="Whether every hole of every picture passed."),
-                io.String.Output("report", tooltip="One sentence for each object that was looked for."),
+                io.String.Output("report", tooltip="What passed, what failed, and what could not be checked."),
             ],
             is_output_node=True,
         )
@@ -87,9 +86,10 @@ class CheckResult(Node):
     @classmethod
     def execute(cls, image: Tensor, plan: tuple[Plan, ...], models: Models | None = None) -> io.NodeOutput:
         rows = paired(pictures=pictures(image), plans=plan)
-        verdicts = [check_result(fitting(picture, own), own, chosen(models)) for picture, own in rows]
+        verdicts = [check_result(fitting(picture, own), own, chosen(models)) for picture, own in each(rows)]
         passed = [all(verdict.passed for verdict in own) for own in verdicts]
-        text = report([[verdict.sentence for verdict in own] or ["There is nothing to check."] for own in verdicts])
+        said = [check_report(own, judged).lines for (_, own), judged in zip(rows, verdicts, strict=True)]
+        text = report([own or ["Nothing was painted, so there is nothing to check."] for own in said])
         return io.NodeOutput(all(passed), text, ui=shown(text) | {"passed": passed})
 
 

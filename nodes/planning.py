@@ -1,5 +1,6 @@
 """One node for each stage of planning. Objects pass between them as text and silhouettes as masks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..imcomplete_core.image.geometry import Box
-from ..imcomplete_core.image.inputs import as_mask, paired, parse_prompts
+from ..imcomplete_core.image.inputs import as_mask, mask_notes, parse_prompts
 from ..imcomplete_core.image.regions import union
 from ..imcomplete_core.jobs.plan import read
 from ..imcomplete_core.loading.models import Models
@@ -15,16 +16,16 @@ from ..imcomplete_core.planning.assemble import assemble_plan, split_silhouette,
 from ..imcomplete_core.planning.background import complete_background
 from ..imcomplete_core.planning.missing import GuessedText, guess_objects
 from ..imcomplete_core.planning.silhouette import draw_silhouettes
-from ..imcomplete_core.planning.summary import describe_guesses, describe_scene
+from ..imcomplete_core.planning.summary import describe_guesses, describe_plan, describe_scene
 from ..imcomplete_core.values import Guess, Plan, Scene
 from . import options, sockets
-from .convert import batch, each, lines, masks, pictures, report, shown
+from .convert import batch, each, masks, paired, pictures, report, shown
 from .models import Node, chosen
 
 
-def planned(plans: list[Plan], *more: Any, preview: Tensor | None = None) -> io.NodeOutput:
+def planned(plans: Sequence[Plan], *more: Any) -> io.NodeOutput:
     """The output of a node that makes plans, followed by `more`."""
-    return io.NodeOutput(tuple(plans), *more, ui=shown(report([plan.report.lines for plan in plans]), preview))
+    return io.NodeOutput(tuple(plans), *more, ui=shown(report([describe_plan(plan).lines for plan in plans])))
 
 
 def _guesses(text: str, scene: Scene, line: str, models: Models) -> tuple[Guess, ...]:
@@ -55,8 +56,8 @@ class ReadScene(Node):
         rows = paired(pictures=pictures(image), masks=masks(mask))
         scenes = tuple(read(picture, hole, grow=grow, models=chosen(models)) for picture, hole in each(rows))
         notes = [
-            [describe_scene(scene), *(["The mask is empty."] * (mask is not None and not scene.holes))]
-            for scene in scenes
+            [describe_scene(scene), *["The mask is empty."] * (mask is not None and not scene.holes), *mask_notes(hole)]
+            for scene, (_, hole) in zip(scenes, rows, strict=True)
         ]
         return io.NodeOutput(scenes, ui=shown(report(notes)))
 
@@ -83,9 +84,9 @@ class PredictObject(Node):
 
     @classmethod
     def execute(cls, scene: tuple[Scene, ...], object: str, rank: int, models: Models | None = None) -> io.NodeOutput:
-        rows = paired(scenes=scene, objects=lines(object))
+        rows = paired(scenes=scene, objects=object)
         guesses = [guess_objects(own, chosen(models), name, rank) for own, name in each(rows)]
-        text = report([[describe_guesses(guess.candidates) for guess in own] for own in guesses])
+        text = report([[f"Guesses: {describe_guesses(guess.candidates)}." for guess in own] for own in guesses])
         return io.NodeOutput(GuessedText.of([own for own, _ in rows], guesses), text, ui=shown(text))
 
 
@@ -96,7 +97,7 @@ class DrawSilhouette(Node):
             "DrawSilhouette",
             "Draw Silhouette",
             "plan",
-            "Draws the object's outline inside the hole. Text that names no class gets the nearest class's outline.",
+            "Draws the object's outline inside the hole. Words that name no object class get the whole hole.",
             inputs=[
                 sockets.scene_input(),
                 options.object_input(),
@@ -109,7 +110,7 @@ class DrawSilhouette(Node):
     @classmethod
     def execute(cls, scene: tuple[Scene, ...], object: str, seed: int, models: Models | None = None) -> io.NodeOutput:
         models, drawn = chosen(models), []
-        for own, name in each(paired(scenes=scene, objects=lines(object))):
+        for own, name in each(paired(scenes=scene, objects=object)):
             regions = draw_silhouettes(own, _guesses(object, own, name, models), models, seed)
             drawn.append(union([region for region in regions if region], Box.of(own.size)))
         return io.NodeOutput(batch(drawn))
@@ -168,7 +169,7 @@ class AssemblePlan(Node):
         behind: bool = True,
         models: Models | None = None,
     ) -> io.NodeOutput:
-        rows = paired(scenes=scene, backgrounds=background, silhouettes=masks(silhouette), objects=lines(object))
+        rows = paired(scenes=scene, backgrounds=background, silhouettes=masks(silhouette), objects=object)
         plans = []
         for own, layout, outline, name in each(rows):
             regions = split_silhouette(own, as_mask(outline, own.size, "silhouette"))

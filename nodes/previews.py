@@ -3,18 +3,19 @@
 from itertools import product
 
 from comfy_api.latest import io
+from comfy_execution.graph_utils import ExecutionBlocker
 from torch import Tensor
 
 from ..imcomplete_core.errors import ImCompleteError
-from ..imcomplete_core.image.inputs import paired
 from ..imcomplete_core.jobs.paint import fitting, variation_seeds
 from ..imcomplete_core.loading.models import Models
 from ..imcomplete_core.planning.missing import guess_objects
 from ..imcomplete_core.planning.planner import make_plan
 from ..imcomplete_core.planning.preview import draw_attention, draw_plan, draw_scene
+from ..imcomplete_core.planning.summary import describe_plan
 from ..imcomplete_core.values import Plan, Scene
 from . import options, sockets
-from .convert import PREVIEW_SIDE, batch, each, lines, pictures, shown
+from .convert import PREVIEW_SIDE, batch, each, paired, pictures, report, shown
 from .models import Node, chosen
 from .planning import planned
 
@@ -40,7 +41,7 @@ class PreviewPlan(Node):
     def execute(cls, image: Tensor, plan: tuple[Plan, ...]) -> io.NodeOutput:
         rows = paired(pictures=pictures(image), plans=plan)
         preview = batch([draw_plan(fitting(picture, own), own, PREVIEW_SIDE) for picture, own in each(rows)])
-        return io.NodeOutput(preview, ui=shown(image=preview))
+        return io.NodeOutput(preview, ui=shown(report([describe_plan(own).lines for _, own in rows]), preview))
 
 
 class ExplainGuess(Node):
@@ -95,13 +96,16 @@ class PlanAlternatives(Node):
     def execute(
         cls, image: Tensor, scene: tuple[Scene, ...], object: str, count: int, seed: int, models: Models | None = None
     ) -> io.NodeOutput:
-        rows = paired(pictures=pictures(image), scenes=scene, objects=lines(object))
+        rows = paired(pictures=pictures(image), scenes=scene, objects=object)
         plans, drawn = [], []
         for (picture, own, name), (rank, pose) in each(list(product(rows, enumerate(variation_seeds(seed, count))))):
             plans.append(make_plan(own, chosen(models), name, pose, rank))
-            drawn.append(draw_plan(fitting(picture, own), plans[-1], PREVIEW_SIDE))
+            drawn.append(draw_plan(fitting(picture, own), plans[-1], PREVIEW_SIDE, f"index {len(drawn)}"))
         previews = batch(drawn)
-        return planned(plans, previews, preview=previews)
+        said = [describe_plan(plan) for plan in plans]
+        listing = [f"Index {index}: {' '.join(own.done + own.notes)}" for index, own in enumerate(said)]
+        listing += dict.fromkeys(guesses for own in said for guesses in own.found)
+        return io.NodeOutput(tuple(plans), previews, ui=shown("\n".join(listing), previews))
 
 
 class PickPlan(Node):
@@ -114,13 +118,22 @@ class PickPlan(Node):
             "Takes one plan from a batch.",
             inputs=[
                 sockets.PLAN.Input("plans", tooltip="A batch of plans, as from Plan Alternatives."),
-                io.Int.Input("index", default=0, min=0, max=4095, tooltip="Which one, counted from 0."),
+                io.Int.Input(
+                    "index",
+                    default=0,
+                    min=-1,
+                    max=4095,
+                    tooltip="Which one, counted from 0. At -1 the graph stops here.",
+                ),
             ],
             outputs=[sockets.plan_output()],
         )
 
     @classmethod
     def execute(cls, plans: tuple[Plan, ...], index: int) -> io.NodeOutput:
+        if index < 0:
+            waiting = f"Nothing is painted yet. Set index to the plan that you like, 0 to {len(plans) - 1}, and run."
+            return io.NodeOutput(ExecutionBlocker(None), ui=shown(waiting))
         if index >= len(plans):
             raise ImCompleteError(f"There is no plan {index}. Choose an index from 0 to {len(plans) - 1}.")
         return planned([plans[index]])

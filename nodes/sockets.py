@@ -11,11 +11,11 @@ PLAN = io.Custom("IMCOMPLETE_PLAN")
 
 
 def schema(name: str, title: str, group: str, description: str, **fields: Any) -> io.Schema:
-    """A node's schema under the pack's id prefix and menu. What it shows survives a reload of the page."""
+    """A node's schema under the pack's id prefix. A whole job has no `group`. What it shows survives a reload."""
     return io.Schema(
         node_id=f"ImComplete{name}",
         display_name=f"{title} (ImComplete)",
-        category=f"ImComplete/{group}".rstrip("/"),
+        category=f"ImComplete/stages/{group}" if group else "ImComplete",
         description=description,
         has_intermediate_output=not fields.get("is_output_node"),
         **fields,
@@ -58,5 +58,5 @@ def result_outputs() -> list[io.Output]:
     return [
         io.Image.Output("image", tooltip="The finished picture, at the input's size."),
         io.Mask.Output("changed", tooltip="Every pixel that was touched. All others are the input's, bit for bit."),
-        io.String.Output("report", tooltip="What the node has to say, such as an empty mask or a failed check."),
+        io.String.Output("report", tooltip="What was done to each picture, what was not, and what the check found."),
     ]

@@ -10,22 +10,21 @@ _NOTES = "\n## Notes\n"
 
 
 def page(schema):
-    def row(*cells):
-        return f"| {' | '.join(cells)} |"
-
     def kind(socket):
         name = socket.get_io_type().removeprefix("IMCOMPLETE_").replace(",", " or ")
+        name = "any number of MASK" if name.startswith("COMFY_AUTOGROW") else name
         default = getattr(socket, "default", None)
         return name if default in (None, "") else f"{name}, `{default}`"
 
-    def table(title, sockets):
-        rows = [row(f"`{socket.id}`", kind(socket), socket.tooltip) for socket in sockets]
-        return [f"## {title}", "", row("Name", "Type", "Meaning"), row(*["---"] * 3), *rows, ""] if rows else []
+    def listing(title, sockets):
+        """A list: in ComfyUI's narrow side panel a table hides its last column."""
+        rows = [f"- **`{socket.id}`** ({kind(socket)}): {socket.tooltip}" for socket in sockets]
+        return [f"## {title}", "", *rows, ""] if rows else []
 
     lines = [f"# {schema.display_name}", "", schema.description, ""]
-    lines += table("Inputs", [each for each in schema.inputs if not each.advanced])
-    lines += table("Advanced inputs", [each for each in schema.inputs if each.advanced])
-    lines += table("Outputs", schema.outputs)
+    lines += listing("Inputs", [each for each in schema.inputs if not each.advanced])
+    lines += listing("Advanced inputs", [each for each in schema.inputs if each.advanced])
+    lines += listing("Outputs", schema.outputs)
     path = PAGES / f"{schema.node_id}.md"
     stored = path.read_text(encoding="utf-8") if path.exists() else ""
     return "\n".join(lines) + "".join(stored.partition(_NOTES)[1:])

@@ -122,7 +122,9 @@ def _node(key, node, info, downloads):
             {"name": name, "type": own, "links": []}
             for name, own in zip(info["output_name"], info["output"], strict=True)
         ],
-        "properties": {"Node name for S&R": kind} | ({"models": models} if models else {}),
+        "properties": {"Node name for S&R": kind}
+        | ({"imcomplete_slider": True} if kind == "ImageCompare" else {})
+        | ({"models": models} if models else {}),
         "widgets_values": [each for name, value in values.items() for each in _stored(name, value, specs[name])],
     }
 

@@ -67,7 +67,10 @@ def test_nothing_painted_samples_nothing(node, checkpoint, monkeypatch, name, sh
 
 def test_a_batch_goes_on_past_an_empty_mask(complete, plain):
     result = complete(mask=mask_of(HOLE & False, HOLE))
-    assert torch.equal(result.image, torch.cat([IMAGE, plain.image])) and "0: The mask is empty" in result.report
+    assert (
+        torch.equal(result.image, torch.cat([IMAGE, plain.image]))
+        and "Picture 1 of 2: The mask is empty" in result.report
+    )
 
 
 @pytest.mark.parametrize(

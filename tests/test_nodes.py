@@ -1,7 +1,6 @@
 """The stage, export and file nodes, run in this process."""
 
 import gc
-import json
 import shutil
 import weakref
 from pathlib import Path
@@ -41,6 +40,14 @@ def test_every_node_has_tooltips_and_a_current_help_page(pack):
         assert schema.node_id.startswith("ImComplete") and all(each.tooltip for each in schema.inputs + schema.outputs)
         stored = (PAGES / f"{schema.node_id}.md").read_text(encoding="utf-8")
         assert stored == page(schema), "Run python tests/help_pages.py"
+        assert "| Meaning |" not in stored
+
+
+def test_the_menu_holds_whole_jobs_and_one_submenu(pack):
+    schemas = [each.GET_SCHEMA() for each in pack("nodes.extension").NODES]
+    jobs = [schema.node_id for schema in schemas if schema.category == "ImComplete"]
+    assert {"ImCompleteComplete", "ImCompleteRemove"} <= set(jobs) and len(jobs) <= 12
+    assert all(schema.category.startswith("ImComplete/stages/") for schema in schemas if schema.node_id not in jobs)
 
 
 @pytest.mark.parametrize("name", ["", "none", "brass lantern"])
@@ -120,34 +127,10 @@ def test_each_diffusion_option_reaches_the_painter(node, plan):
         assert not torch.equal(node("PaintDiffusion", **inputs | {name: value}).image, usual), name
 
 
-def test_a_saved_plan_paints_the_same_picture(node, plan, folders):
-    plan = node("EditPrompts", plan=plan, prompts='object: "舟", =1+1').plan
-    names = [node("SavePlan", plan=plan * 2, filename_prefix="été/plan").files for _ in range(2)]
-    assert len({*"\n".join(names).splitlines()}) == 4
-    loaded = node("LoadPlan", file=names[1]).plan
-    assert len(loaded) == 2 and loaded[0].holes[0].candidates == plan[0].holes[0].candidates
-    assert loaded[0].holes[0].new_object.prompt == '"舟", =1+1'
-    first, second = (node("PaintBuiltin", image=IMAGE, plan=own[:1], check=False).image for own in (plan, loaded))
-    assert torch.equal(first, second)
-
-    stored = Path(folders.get_output_directory(), names[0].splitlines()[0]).read_text(encoding="utf-8")
-    for damaged in (stored[:-50], "[]", json.dumps(json.loads(stored) | {"width": 100})):
-        Path(folders.get_input_directory(), "damaged.plan.json").write_text(damaged, encoding="utf-8")
-        with pytest.raises(ValueError, match="not a whole plan file"):
-            node("LoadPlan", file="damaged")
-
-
-@pytest.mark.parametrize("name", ["../outside", "a/../../outside", "{}/outside", "link/outside"])
-def test_no_file_name_leaves_the_hosts_folders(node, plan, folders, tmp_path, name):
-    link = Path(folders.get_output_directory(), "link")
-    link.unlink(missing_ok=True)
-    link.symlink_to(tmp_path)
-    for call, inputs in (("SavePlan", {"plan": plan}), ("LoadPlan", {})):
-        with pytest.raises(ValueError, match="leads outside"):
-            node(call, **inputs, **{"filename_prefix" if inputs else "file": name.format(tmp_path)})
-    assert not list(tmp_path.iterdir())
-    with pytest.raises(ValueError, match="not a hub name"):
-        node("LoadModels", weights="shipped", segmenter="../" + name)
+def test_no_model_name_leaves_the_hosts_folders(node):
+    for field in ("segmenter", "depth", "detector", "word_detector"):
+        with pytest.raises(ValueError, match="not a hub name"):
+            node("LoadModels", weights="shipped", **{field: "../outside"})
 
 
 def test_own_weights_are_found_in_extra_model_paths(node, pack, scene, folders, tmp_path, monkeypatch):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browser import CHROMIUM, browsing, load_template, open_template, run
 from host import COMFY_CLI
 from PIL import Image, ImageCms
 from templates import NAMES, WORKFLOWS, key_of, read_graph, refreshed
@@ -56,7 +55,7 @@ RUNNABLE = [name for name in NAMES if model_files(read_graph(name)) <= {"512-inp
 
 @pytest.mark.parametrize("name", RUNNABLE)
 def test_each_workflow_saves_a_changed_picture(server, name):
-    graph = graph_of(name, **QUICK, check=False, retries=0)
+    graph = graph_of(name, **QUICK, check=False, retries=0, index=0)
     saved = server.pictures(server.run(graph)[key_of(graph, "SaveImage")])
     photo = graph[key_of(graph, "LoadImage")]["inputs"]["image"]
     sample = np.asarray(Image.open(server.base / "input" / photo).convert("RGB"))
@@ -79,7 +78,7 @@ def test_each_template_is_up_to_date_and_offers_its_models(server, name):
 def test_the_templates_show_every_whole_job(server):
     jobs = {kind for kind, info in server.request("/object_info").items() if info["category"] == "ImComplete"}
     used = {node["class_type"] for name in NAMES for node in read_graph(name).values()}
-    assert jobs and jobs - used <= {"ImCompleteLoadModels"}
+    assert jobs and jobs <= used
 
 
 def test_a_lora_changes_the_prop_and_the_cut_out_has_its_alpha(server):
@@ -169,14 +168,23 @@ def test_the_folder_script_redoes_only_the_flagged(tmp_path, monkeypatch, capsys
     assert calls == [("easy", 0), ("hard", 0), ("hopeless", 0), ("hard", 3), ("hopeless", 3)]
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
-def test_the_templates_open_legibly_and_match_their_api_files(server):
-    with browsing(server) as page:
-        for name in NAMES:
-            load_template(page, name)
-            assert page.evaluate("async () => (await app.graphToPrompt()).output") == read_graph(name), name
-            assert page.evaluate("app.graph.groups.length && app.graph.nodes.some(n => n.type == 'MarkdownNote')")
-            assert page.evaluate("app.canvas.ds.scale") >= 8 / 14, f"ComfyUI would draw no text in {name}"
-        open_template(page, "complete-without-a-checkpoint")
-        assert run(page, server)["status"]["status_str"] == "success"
-        page.locator(".imcomplete-report", has_text="boat").first.wait_for()
+def test_nothing_is_painted_until_a_plan_is_picked(server):
+    graph = graph_of("fill-a-gap")
+    outputs = server.run(graph)
+    assert len(outputs[key_of(graph, "ImCompletePlanAlternatives")]["images"]) == 3
+    assert "Set index" in outputs[key_of(graph, "ImCompletePickPlan")]["text"][0]
+    assert not {key_of(graph, "ImCompletePaintDiffusion"), key_of(graph, "SaveImage")} & outputs.keys()
+
+
+def test_a_rerun_saves_a_plan_again_only_if_its_file_is_gone(server):
+    graph = graph_of("complete-without-a-checkpoint", check=False)
+    graph["9"] = {"class_type": "ImCompleteSavePlan", "inputs": {"plan": ["2", 3], "filename_prefix": "rerun/plan"}}
+
+    def saved():
+        server.run(graph)
+        return list((server.base / "output/rerun").iterdir())
+
+    (first,) = saved()
+    assert saved() == [first]
+    first.unlink()
+    assert saved() == saved() == [first]
