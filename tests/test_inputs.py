@@ -105,6 +105,15 @@ def test_prompts_keep_their_own_colons():
     assert parse_prompts("sky: (storm:1.2)\n\n grass : 雪 ") == {"sky": "(storm:1.2)", "grass": "雪"}
     with pytest.raises(ImCompleteError, match="segment: words"):
         parse_prompts("stormy sky")
+    with pytest.raises(ImCompleteError, match="two prompts for 'sky'"):
+        parse_prompts("sky: stormy\nsky: at dusk")
+
+
+def test_prompts_may_be_typed_on_a_japanese_keyboard():
+    assert parse_prompts("\ufeff\uff53\uff4b\uff59\uff1a嵐\r\ndining\xa0table: oak") == {
+        "sky": "嵐",
+        "dining table": "oak",
+    }
 
 
 @pytest.mark.parametrize("read", [check_text, parse_prompts])

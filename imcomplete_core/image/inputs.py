@@ -1,5 +1,7 @@
 """The one place where a user's pictures, masks and batches are checked and put in the form that the stages take."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +24,7 @@ _INVERTED = (
     "The mask marks most of the picture, all around an unmarked part. If that part was meant, invert the mask: "
     "with Invert Mask, or with --mask-is."
 )
+_COLON = re.compile("[:\N{FULLWIDTH COLON}]")
 _FAINTEST = 0.1  # A stroke that nowhere reaches this level does not count.
 _TRACE = 0.03  # Below this it is not even a faint one.
 _RINGING = 8  # Pixels around a stroke in which JPEG leaves specks.
@@ -143,10 +146,12 @@ def parse_prompts(text: str) -> dict[str, str]:
     """Lines such as `sky: stormy sky at dusk`, as each segment's name and its new prompt."""
     prompts = {}
     for line in filter(str.strip, text.splitlines()):
-        name, _, prompt = (part.strip() for part in check_text(line).partition(":"))
+        name, prompt, *_ = (part.strip() for part in [*_COLON.split(check_text(line), 1), ""])
+        name = unicodedata.normalize("NFKC", name).strip("\ufeff\u200b")
         if not (name and prompt):
             raise ImCompleteError(f"Write each prompt as 'segment: words', such as 'sky: stormy sky', not '{line}'.")
-        prompts[name] = prompt
+        if prompts.setdefault(name, prompt) != prompt:
+            raise ImCompleteError(f"There are two prompts for '{name}'. Put all its words on one line.")
     return prompts
 
 

@@ -124,7 +124,7 @@ def _validated(content: Any) -> _StoredPlan:
     if not isinstance(content, dict) or content.pop("format", None) != _FORMAT:
         raise ValueError("Save Plan did not write it")
     if (version := content.pop("version", None)) != _VERSION:
-        raise ValueError(f"it has version {version}, and this ImComplete reads version {_VERSION}")
+        raise ValueError(f"it has version {version!r}, and this ImComplete reads version {_VERSION}")
     return _StoredPlan.model_validate(content)
 
 
