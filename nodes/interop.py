@@ -11,8 +11,8 @@ from ..imcomplete_core.planning.preview import colour_map
 from ..imcomplete_core.values import Plan
 from . import sockets
 from .convert import batch, shown
-from .diffusion.inpainter import regional_conditioning
 from .diffusion.options import wording_inputs
+from .diffusion.regions import regional_conditioning
 from .models import Node
 from .segs import to_segs
 

@@ -30,12 +30,15 @@ def plan_of(size, *holes, avoid=()):
     return Plan(size, layout, holes, avoid)
 
 
-def meadow(size=(96, 128), prompts=("blue", "green", "red")):
-    """A random photo, and a plan with sky, grass and a horse in the middle half of each side."""
+def meadow(size=(96, 128), prompts=("blue", "green", "red"), tall=False):
+    """A random photo, and a plan with sky, grass and a horse in the middle half of each side.
+
+    The horse is small enough for a pass of its own, unless it is `tall`.
+    """
     height, width = size
     hole = rectangle(size, width // 4, height // 4, 3 * width // 4, 3 * height // 4)
     lower = rectangle(size, 0, height // 2, width, height)
-    horse = rectangle(size, 7 * width // 16, 3 * height // 8, 5 * width // 8, 5 * height // 8)
+    horse = rectangle(size, 7 * width // 16, (3 - tall) * height // 8, 5 * width // 8, (5 + tall) * height // 8)
     layers = zip((SKY, GRASS, HORSE), prompts, (hole, hole & lower, horse), strict=False)
     photo = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
     return photo, plan_of(size, hole_of(*layers, new=len(prompts) == 3))

@@ -3,11 +3,15 @@
 Those for ComfyUI need it to be importable: use the `pack` fixture.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from safetensors.torch import save_file
 
 from imcomplete_core.evaluation.standins import random_module, random_parts, randomised, sd_pipeline
+from imcomplete_core.painting.diffusion.families import SD15
+from imcomplete_core.values import Report
 
 WIDTH = 32
 MICRO_TEXT = {"hidden_size": WIDTH, "intermediate_size": 64, "num_hidden_layers": 3, "num_attention_heads": 2}
@@ -37,8 +41,8 @@ class FlatInpainter:
     """No model: fills each region with the colour that its prompt starts with, or else orange, and keeps its jobs."""
 
     def __init__(self, side=128, regional=True):
-        self.side, self.steps, self.regional = side, 10, regional
-        self.jobs = []
+        self.family = replace(SD15, side=side, steps=10, attention="cross" if regional else None)
+        self.report, self.jobs = Report(), []
 
     def encode(self, prompts):
         pass
@@ -66,25 +70,6 @@ def diffusers_pipeline(channels=9, large=False):
     second = random_module(lambda: CLIPTextModelWithProjection(parts["text_encoder"].config))
     return StableDiffusionXLInpaintPipeline(
         **parts, text_encoder_2=second, tokenizer_2=parts["tokenizer"], add_watermarker=False
-    )
-
-
-def diffusers_sd3():
-    """A micro SD 3 inpainting pipeline: a family without cross-attention layers."""
-    import diffusers
-
-    small = diffusers_pipeline(large=True)
-    shape = {"in_channels": 16, "out_channels": 16, "num_layers": 1, "attention_head_dim": 8, "num_attention_heads": 4}
-    shape |= {"joint_attention_dim": 2 * WIDTH, "caption_projection_dim": WIDTH, "pooled_projection_dim": 2 * WIDTH}
-    return diffusers.StableDiffusion3InpaintPipeline(
-        random_module(lambda: diffusers.SD3Transformer2DModel(**shape)),
-        diffusers.FlowMatchEulerDiscreteScheduler(),
-        random_module(
-            lambda: diffusers.AutoencoderKL.from_config(small.vae.config, latent_channels=16, shift_factor=0)
-        ),
-        *[small.text_encoder_2, small.tokenizer] * 2,
-        text_encoder_3=None,
-        tokenizer_3=None,
     )
 
 
@@ -138,7 +123,12 @@ def comfy_vae(channels=4):
     import comfy.sd
     from comfy.taesd.taesd import TAESD
 
-    return comfy.sd.VAE(randomised(TAESD(latent_channels=channels)).state_dict())
+    vae = comfy.sd.VAE(
+        randomised(TAESD(latent_channels=channels)).state_dict(), metadata={"tae_latent_channels": channels}
+    )
+    if channels == 128:
+        vae.downscale_ratio = vae.upscale_ratio = 16
+    return vae
 
 
 def comfy_checkpoint(channels=9, large=False):
@@ -156,20 +146,6 @@ def comfy_checkpoint(channels=9, large=False):
     config.unet_config |= {"num_heads": 2, "num_head_channels": -1}
     clip = comfy_clip(*readers, clip_l_model_config=text, clip_g_model_config=text, dtype=torch.float32)
     return comfy_model(config), clip, comfy_vae()
-
-
-def comfy_flux(fill=False):
-    """A micro (MODEL, CLIP, VAE) of Flux, or of Flux Fill: a family without cross-attention layers."""
-    from comfy import sd1_clip, supported_models
-
-    shape = {"image_model": "flux", "in_channels": 96 if fill else 16, "out_channels": 16, "patch_size": 2}
-    shape |= {"vec_in_dim": WIDTH, "context_in_dim": WIDTH, "hidden_size": 32, "mlp_ratio": 1, "num_heads": 2}
-    shape |= {"depth": 1, "depth_single_blocks": 1, "axes_dim": [4, 6, 6], "theta": 10_000, "qkv_bias": True}
-    shape |= {"guidance_embed": True, "txt_ids_dims": []}
-    config = (supported_models.FluxInpaint if fill else supported_models.Flux)(shape)
-    text = {**MICRO_TEXT, "projection_dim": WIDTH}
-    clip = comfy_clip(sd1_clip.SD1Tokenizer, sd1_clip.SD1ClipModel, clip_l_model_config=text, dtype=torch.float32)
-    return comfy_model(config), clip, comfy_vae(16)
 
 
 def comfy_sd15(dtype):

@@ -1,6 +1,6 @@
 """Inpainting wired from ComfyUI's stock nodes: the reference for our back end, and its peer in the benchmark."""
 
-from imcomplete_core.painting.diffusion.inpainter import CFG
+from imcomplete_core.painting.diffusion.families import SD15
 
 
 def text(clip, words):
@@ -14,7 +14,7 @@ def latent(model, vae, pixels, mask, positive, negative, steps, seed=0, denoise=
     import nodes
 
     conditioned = nodes.InpaintModelConditioning().encode(positive, negative, pixels, vae, mask)
-    return nodes.KSampler().sample(model, seed, steps, CFG, sampler, "karras", *conditioned, denoise)[0]
+    return nodes.KSampler().sample(model, seed, steps, SD15.cfg, sampler, "karras", *conditioned, denoise)[0]
 
 
 def paper_scheme(model, clip, vae, pixels, layers, steps):

@@ -13,6 +13,7 @@ from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.image.canvas import band_width
 from imcomplete_core.image.geometry import Box, resize_mask
 from imcomplete_core.image.masks import grow
+from imcomplete_core.painting.diffusion.families import SD15
 from imcomplete_core.painting.diffusion.paint import paint_diffusion, paint_variations
 from imcomplete_core.painting.diffusion.passes import make_passes
 from imcomplete_core.painting.prompts import GROUPINGS, Style, wording
@@ -33,20 +34,21 @@ def positives(job):
 @pytest.mark.parametrize(
     ("grouping", "expected"),
     [
+        ("auto", [["blue, oil", "green, oil", "red, oil"]]),
         ("grouped", [["blue, oil", "green, oil"], ["red, oil"]]),
         ("single", [["blue, oil", "green, oil", "red, oil"]]),
         ("sequential", [["blue, oil"], ["green, oil"], ["red, oil"]]),
     ],
 )
 def test_background_goes_first_and_the_object_last(grouping, expected):
-    assert [positives(job) for job in jobs_of(*meadow(), grouping=grouping, text="oil")] == expected
+    assert [positives(job) for job in jobs_of(*meadow(tall=True), grouping=grouping, text="oil")] == expected
 
 
 @groupings
 def test_each_segment_gets_its_own_paint(grouping):
     photo, plan = meadow((192, 256))
     photo[:] = 128
-    result = paint_diffusion(photo, plan, FlatInpainter(256), Style(grouping=grouping))
+    result = paint_diffusion(photo, plan, FlatInpainter(256), Style(grouping=grouping, feather=0))
     for segment in plan.holes[0].segments:
         inner = grow(segment.region.on(Box.of(plan.size)), -6)
         assert np.abs(result.picture[inner] / 255 - COLOURS[segment.prompt]).max() < 0.02
@@ -54,11 +56,11 @@ def test_each_segment_gets_its_own_paint(grouping):
 
 def test_the_object_is_zoomed_but_the_zoom_is_capped():
     photo, plan = meadow((600, 800))
-    background, close = make_passes(plan, Style(), 512)
+    background, close = make_passes(plan, Style(), SD15)
     assert close.size == (512, 512) and close.view.area < background.view.area / 4
     speck = rectangle(plan.size, 10, 10, 13, 13)
     tiny = plan_of(plan.size, hole_of((HORSE, "red", speck)))
-    assert make_passes(tiny, Style(), 512)[0].view == Box(0, 0, 128, 128)
+    assert make_passes(tiny, Style(), SD15)[0].view == Box(0, 0, 128, 128)
     assert paint_diffusion(photo, tiny, FlatInpainter()).changed[speck].all()
 
 
@@ -110,7 +112,7 @@ def test_what_is_not_painted_yet_is_always_masked(grouping):
     )
     plan = dataclasses.replace(plan, holes=(*plan.holes, neighbour))
     unpainted = plan.hidden()
-    passes = make_passes(plan, Style(grouping=grouping), 128)
+    passes = make_passes(plan, Style(grouping=grouping, size=128), SD15)
     for step, job in zip(passes, jobs_of(photo, plan, photo, grouping=grouping), strict=True):
         assert job.mask[resize_mask(unpainted[step.view.slices], step.size, cover=0)].all()
         for region in step.keep:
@@ -124,11 +126,11 @@ def test_the_background_starts_from_the_draft_without_its_object():
     start = photo.copy()
     start[plan.hidden()] = (0, 0, 255)
     start[plan.silhouettes()] = (255, 0, 0)
-    background, close = jobs_of(photo, plan, start)
+    background, close = jobs_of(photo, plan, start, grouping="grouped")
     assert (background.strength, close.strength) == (0.8, 0.9)
     assert background.pictures[..., 0].max() == 0 and background.pictures[..., 2].max() == 1
     assert close.pictures[0, 64, 64].tolist() == pytest.approx([1, 0, 0], abs=1e-4)
-    assert [job.strength for job in jobs_of(photo, plan)] == [1, 1]
+    assert [job.strength for job in jobs_of(photo, plan, grouping="grouped")] == [1, 1]
 
 
 def test_negatives_keep_objects_out_of_the_background_only():
@@ -141,7 +143,7 @@ def test_negatives_keep_objects_out_of_the_background_only():
         candidates=[("tv", 0.6), ("cow", 0.3)],
     )
     plan = plan_of(size, hole, avoid=("person",))
-    negatives = [wording(segment, hole, plan, Style(negative="blurry")).negative for segment in hole.segments]
+    negatives = [wording(segment, hole, plan, Style(negative="blurry"))[1] for segment in hole.segments]
     assert negatives == ["blurry, person, television, brass lantern", "blurry", "blurry, person"]
 
 
@@ -156,7 +158,7 @@ def test_slivers_and_equal_prompts_cost_no_pass():
     )
     inpainter = FlatInpainter()
     result = paint_diffusion(
-        np.full((*size, 3), 0.5, np.float32), plan_of(size, hole), inpainter, Style(grouping="sequential")
+        np.full((*size, 3), 0.5, np.float32), plan_of(size, hole), inpainter, Style(grouping="sequential", feather=0)
     )
     assert [positives(job) for job in inpainter.jobs] == [["blue"], ["green"]]
     assert result.picture[189, 153].tolist() == pytest.approx(COLOURS["green"], abs=0.02)
@@ -166,7 +168,7 @@ def test_far_holes_get_their_own_crops_and_near_specks_share_one():
     size = (400, 900)
     corners = [(100, 100), (130, 120), (90, 130), (800, 300)]
     holes = [hole_of((SKY, "blue", rectangle(size, x, y, x + 9, y + 9)), new=False) for x, y in corners]
-    assert [len(step.keep) for step in make_passes(plan_of(size, *holes), Style(), 128)] == [3, 1]
+    assert [len(step.keep) for step in make_passes(plan_of(size, *holes), Style(size=128), SD15)] == [3, 1]
 
 
 @pytest.mark.parametrize("drafted", [False, True])
@@ -184,7 +186,7 @@ def test_context_takes_the_prompt_of_its_class_and_never_the_objects():
     (job,) = jobs_of(photo, plan, grouping="single")
     assert (job.owner[job.labels == SKY] != 1).mean() > 0.98 and (job.owner[job.labels == GRASS] != 0).mean() > 0.98
     assert not (job.owner == 2)[~grow(job.labels == HORSE, 3)].any()
-    background, close = jobs_of(photo, plan)
+    background, close = jobs_of(photo, plan, grouping="grouped")
     assert HORSE not in background.labels and HORSE in close.labels
 
 
@@ -222,7 +224,7 @@ def test_a_family_without_regions_paints_in_turn_and_says_so():
 def test_variations_are_batched_and_no_two_passes_share_noise():
     inpainter, told = FlatInpainter(), []
     results = paint_variations(
-        *meadow(), inpainter, Style(), [1, 2, 3, 4, 2**64 - 1], progress=lambda *n: told.append(n)
+        *meadow(), inpainter, Style(grouping="grouped"), [1, 2, 3, 4, 2**64 - 1], progress=lambda *n: told.append(n)
     )
     seeds = [seed for job in inpainter.jobs for seed in job.seeds]
     assert len(results) == 5 and [len(job.seeds) for job in inpainter.jobs] == [4, 4, 1, 1]
@@ -247,6 +249,14 @@ def test_bad_input_is_refused():
         paint_diffusion(photo, plan, FlatInpainter(), start=photo[:50])
     with pytest.raises(ImCompleteError, match="NaN"):
         paint_diffusion(photo, plan, Broken())
-    for settings_ in ({"grouping": "all"}, {"strength": 0}, {"object_strength": 1.5}, {"context": 0.5}, {"size": 8}):
+    for settings_ in (
+        {"grouping": "all"},
+        {"strength": 0},
+        {"object_strength": 1.5},
+        {"context": 0.5},
+        {"size": 8},
+        {"feather": 1},
+        {"text": "word " * 10_000},
+    ):
         with pytest.raises(ImCompleteError):
             Style(**settings_)

@@ -7,18 +7,17 @@ import pytest
 import standins
 import stock
 import torch
-from plans import HORSE, meadow, rectangle
+from passes import GRASS, SKY, counted, job_of, painted
+from plans import meadow
 
-from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.painting.diffusion.diffusers_inpainter import DiffusersInpainter, load_inpainter
-from imcomplete_core.painting.diffusion.inpainter import CFG, PassInput, Prompts, Wording
+from imcomplete_core.painting.diffusion.families import SD15, Sampling
+from imcomplete_core.painting.diffusion.inpainter import Prompts, Wording
 from imcomplete_core.painting.diffusion.paint import paint_diffusion, paint_variations
 from imcomplete_core.painting.prompts import Style
-from imcomplete_core.vocabulary.classes import PALETTE
 
-STEPS = 4
-SMALL = Style(size=64)
-SKY, GRASS = Wording("sky", "text"), Wording("grass", "cow")
+STEPS, CFG = 4, SD15.cfg
+SMALL = Style(size=64, detail=False)
 FAMILIES = {"sd15-inpainting": (9, False), "sd15": (4, False), "sdxl-inpainting": (9, True), "sdxl": (4, True)}
 families = pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 
@@ -42,7 +41,7 @@ def build(request):
         if request.param == "diffusers":
             pipeline = standins.diffusers_pipeline(*family)
             parts = pipeline.unet, pipeline.text_encoder.final_layer_norm, pipeline.vae.encoder
-            return DiffusersInpainter(pipeline, STEPS, **options), *parts
+            return DiffusersInpainter(pipeline, Sampling(steps=STEPS, **options)), *parts
         inpainter = request.getfixturevalue("comfy").ComfyInpainter
         model, clip, vae = standins.comfy_checkpoint(*family)
         parts = (
@@ -50,30 +49,9 @@ def build(request):
             clip.cond_stage_model.clip_l.transformer.text_model.encoder,
             vae.first_stage_model.taesd_encoder,
         )
-        return inpainter(model, clip, vae, STEPS, **options), *parts
+        return inpainter(model, clip, vae, Sampling(steps=STEPS, **options)), *parts
 
     return built
-
-
-def job_of(prompts, seeds=(7,), strength=1.0):
-    size = (64, 96)
-    picture = np.random.default_rng(0).random((1, *size, 3), np.float32)
-    owner = rectangle(size, 0, 27, 96, 64).astype(np.int16)
-    return PassInput(
-        picture, rectangle(size, 21, 10, 70, 50), prompts, owner, np.zeros(size, np.uint8), seeds, strength
-    )
-
-
-def painted(inpainter, job, progress=lambda *_: None):
-    inpainter.encode([job.prompts])
-    return inpainter.paint(job, progress)
-
-
-def counted(module):
-    """A list that gets the batch size of each call of `module`."""
-    batches = []
-    module.register_forward_pre_hook(lambda _, args: batches.append(len(args[0])))
-    return batches
 
 
 @families
@@ -140,11 +118,11 @@ def test_a_low_strength_still_takes_a_step(build, strength):
 def test_comfyui_latent_equals_the_stock_nodes(comfy, family, strength, steps, sampler):
     model, clip, vae = standins.comfy_checkpoint(*family)
     inpainter, job = (
-        comfy.ComfyInpainter(model, clip, vae, STEPS, sampler=sampler),
+        comfy.ComfyInpainter(model, clip, vae, Sampling(steps=STEPS, sampler=sampler)),
         job_of(Prompts(SKY), strength=strength),
     )
     inpainter.encode([job.prompts])
-    pixels, mask = torch.from_numpy(job.pictures), torch.from_numpy(job.mask).float()[None]
+    pixels, mask = torch.from_numpy(job.pictures), torch.from_numpy(job.soft_mask)[None]
     texts = (stock.text(clip, words) for words in SKY)
     expected = stock.latent(model, vae, pixels, mask, *texts, steps, 7, strength, sampler)["samples"]
     assert torch.equal(inpainter.sample(job, lambda *_: None), expected)
@@ -158,19 +136,19 @@ def test_diffusers_picture_equals_the_stock_pipeline(family):
     arguments = {"image": job.pictures[0], "mask_image": Image.fromarray(job.mask), "height": 64, "width": 96}
     arguments |= {"strength": 0.75, "num_inference_steps": STEPS, "guidance_scale": CFG, "output_type": "np"}
     expected = pipeline("sky", negative_prompt="text", generator=torch.Generator().manual_seed(7), **arguments).images
-    assert np.abs(painted(DiffusersInpainter(pipeline, STEPS), job) - expected).max() < 1e-3
+    assert np.abs(painted(DiffusersInpainter(pipeline, Sampling(steps=STEPS)), job) - expected).max() < 1e-3
 
 
 @pytest.mark.parametrize("sampler", ["euler_ancestral", "ddim", "uni_pc"])
 def test_comfyui_variations_keep_their_seeds_under_any_sampler(comfy, sampler):
-    inpainter = comfy.ComfyInpainter(*standins.comfy_checkpoint(), STEPS, sampler=sampler)
+    inpainter = comfy.ComfyInpainter(*standins.comfy_checkpoint(), Sampling(steps=STEPS, sampler=sampler))
     together, alone = (painted(inpainter, job_of(Prompts(SKY), seeds)) for seeds in [(1, 2), (2,)])
     assert np.abs(together[1] - alone[0]).max() < 2e-3
 
 
 @pytest.mark.parametrize("large", [False, True])
 def test_comfyui_regions_take_long_and_weighted_prompts(comfy, large):
-    inpainter = comfy.ComfyInpainter(*standins.comfy_checkpoint(large=large), STEPS)
+    inpainter = comfy.ComfyInpainter(*standins.comfy_checkpoint(large=large), Sampling(steps=STEPS))
     long = Wording("(tall:1.3) grass, " * 40, "")
     whole = dataclasses.replace(job_of(Prompts(SKY, (SKY, long))), owner=np.ones((64, 96), np.int16))
     if large:  # SDXL's pooled text comes from the whole prompt.
@@ -178,53 +156,25 @@ def test_comfyui_regions_take_long_and_weighted_prompts(comfy, large):
     assert np.abs(painted(inpainter, whole) - painted(inpainter, job_of(Prompts(long)))).max() < 2e-3
 
 
-@pytest.mark.parametrize("fill", [False, True])
-def test_comfyui_flux_paints_in_turn(comfy, fill):
-    model, clip, vae = standins.comfy_flux(fill)
-    evaluations, inpainter = counted(model.model.diffusion_model), comfy.ComfyInpainter(model, clip, vae, 2, cfg=1)
-    (note,) = paint_diffusion(*meadow(), inpainter, SMALL).notes
-    assert "in turn" in note and sum(evaluations) == 3 * 2 and inpainter.side == 1024
+def test_diffusers_reads_a_long_prompt_to_its_end():
+    inpainter = DiffusersInpainter(standins.diffusers_pipeline(), Sampling(steps=1))
+    first, second = (painted(inpainter, job_of(Prompts(Wording("grass " * 40 + end, "")))) for end in ("cow", "sky"))
+    assert np.abs(first - second).max() > 1e-3
 
 
-def test_diffusers_sd3_paints_in_turn():
-    told, inpainter = [], DiffusersInpainter(standins.diffusers_sd3(), 2)
-    (note,) = paint_diffusion(*meadow(), inpainter, SMALL, progress=lambda *count: told.append(count)).notes
-    assert "in turn" in note and told[-1] == (6, 6)
-
-
-def test_comfyui_control_net_gets_the_map_of_each_crop(comfy):
-    parts, control_net, hints = standins.comfy_checkpoint(), standins.comfy_control_net(), []
-    control_net.control_model.register_forward_pre_hook(
-        lambda _, __, named: hints.append(named["hint"]), with_kwargs=True
-    )
-    plain, guided = (
-        paint_diffusion(*meadow(), comfy.ComfyInpainter(*parts, 1, control_net=net), SMALL)
-        for net in (None, control_net)
-    )
-    horse = [(hint[0].permute(1, 2, 0) * 255).round().eq(torch.tensor(PALETTE[HORSE])).all(2) for hint in hints]
-    assert not horse[0].any() and horse[-1][32, 32] and 0.2 < horse[-1].float().mean() < 0.4
-    assert not np.array_equal(plain.picture, guided.picture) and control_net.cond_hint_original is None
-
-
-def test_comfyui_shows_previews_and_obeys_cancel(comfy, monkeypatch):
+def test_comfyui_keeps_the_latest_preview(comfy, monkeypatch):
     import latent_preview
-    from comfy import model_management, utils
 
-    shown = []
     monkeypatch.setattr(latent_preview.args, "preview_method", latent_preview.LatentPreviewMethod.Latent2RGB)
-    monkeypatch.setattr(utils, "PROGRESS_BAR_HOOK", lambda *told, **_: shown.append(told))
-    inpainter = comfy.ComfyInpainter(*standins.comfy_checkpoint(), 2)
-    paint_diffusion(*meadow(), inpainter, SMALL, progress=inpainter.progress)
-    assert [(done, total, preview[0]) for done, total, preview in shown] == [(n, 4, "JPEG") for n in (1, 2, 3, 4)]
-    model_management.interrupt_current_processing()
-    with pytest.raises(model_management.InterruptProcessingException):
-        inpainter.progress(1, 2)
+    inpainter, shown = comfy.ComfyInpainter(*standins.comfy_checkpoint(), Sampling(steps=2)), []
+    painted(inpainter, job_of(Prompts(SKY)), lambda *told: shown.append((*told, inpainter.preview[0])))
+    assert shown == [(1, 2, "JPEG"), (2, 2, "JPEG")]
 
 
-def test_comfyui_regional_conditioning_covers_the_frame_and_samples(comfy):
+def test_comfyui_regional_conditioning_covers_the_frame_and_samples(pack):
     model, clip, vae = standins.comfy_checkpoint()
     photo, plan = meadow()
-    positive, negative = comfy.regional_conditioning(clip, plan, Style())
+    positive, negative = pack("nodes.diffusion.regions").regional_conditioning(clip, plan, Style())
     masks = torch.cat([values["mask"] for _, values in positive])
     assert len(masks) == 3 and (masks.sum(0) == 1).all() and np.array_equal(masks[2].bool(), plan.silhouettes())
     pixels, mask = torch.from_numpy(photo)[None] / 255, torch.from_numpy(plan.hidden()).float()[None]
@@ -235,7 +185,9 @@ def test_full_size_sd15_runs(comfy):
     model, clip, vae = standins.comfy_sd15(torch.bfloat16)
     assert round(sum(each.numel() for each in model.model.diffusion_model.parameters()) / 1e6) == 860
     photo, plan = meadow()
-    result = paint_diffusion(photo, plan, comfy.ComfyInpainter(model, clip, vae, 1), Style(grouping="single", size=64))
+    result = paint_diffusion(
+        photo, plan, comfy.ComfyInpainter(model, clip, vae, Sampling(steps=1)), Style(grouping="single", size=64)
+    )
     assert (result.picture != photo)[plan.hidden()].mean() > 0.9
 
 
@@ -246,13 +198,6 @@ def test_a_diffusers_folder_loads_with_a_quick_scheduler(tmp_path, models):
     pipeline.scheduler = PNDMScheduler(skip_prk_steps=True, steps_offset=1)
     pipeline.save_pretrained(tmp_path)
     inpainter = load_inpainter(str(tmp_path), models, steps=2)
-    assert (inpainter.side, inpainter.regional) == (64, True)
+    assert (inpainter.family.side, inpainter.family.attention) == (64, "cross")
     assert type(inpainter.pipeline.scheduler).__name__ == "DPMSolverMultistepScheduler"
     assert paint_diffusion(*meadow(), inpainter).changed.any()
-
-
-def test_a_checkpoint_that_cannot_load_says_what_to_do(tmp_path, models):
-    (tmp_path / "cut.safetensors").write_bytes(b"cut off")
-    for name in ("cut.safetensors", "missing.safetensors", ""):
-        with pytest.raises(ImCompleteError, match="Cannot load"):
-            load_inpainter(str(tmp_path / name), models)

@@ -17,6 +17,7 @@ from torch.nn.functional import scaled_dot_product_attention as attend
 from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.masks import grow
 from imcomplete_core.painting.diffusion.diffusers_inpainter import DiffusersInpainter
+from imcomplete_core.painting.diffusion.families import Sampling
 from imcomplete_core.painting.diffusion.paint import paint_diffusion
 from imcomplete_core.painting.diffusion.regional import RegionalAttention, region_shares
 from imcomplete_core.painting.prompts import GROUPINGS, Style
@@ -96,8 +97,10 @@ def right_shares(picture, plan):
 @pytest.fixture(scope="module", params=["comfyui", "diffusers"])
 def inpainter(request):
     if request.param == "diffusers":
-        return DiffusersInpainter(toy.pipeline(), 10)
-    return request.getfixturevalue("pack")("nodes.diffusion.inpainter").ComfyInpainter(*toy.checkpoint(), 10)
+        return DiffusersInpainter(toy.pipeline(), Sampling(steps=10))
+    return request.getfixturevalue("pack")("nodes.diffusion.inpainter").ComfyInpainter(
+        *toy.checkpoint(), Sampling(steps=10)
+    )
 
 
 @torch.no_grad()
@@ -106,7 +109,7 @@ def mean_shares(inpainter, grouping):
     shares = []
     for seed in range(CASES):
         photo, plan = toy_case(seed)
-        result = paint_diffusion(photo, plan, inpainter, Style(grouping=grouping, size=toy.SIDE), seed)
+        result = paint_diffusion(photo, plan, inpainter, Style(grouping=grouping, size=toy.SIDE, feather=0), seed)
         shares.append(right_shares(result.picture, plan))
     print(type(inpainter).__name__, grouping, np.mean(shares, 0).round(3), "worst", np.min(shares, 0).round(2))
     return np.mean(shares, 0)

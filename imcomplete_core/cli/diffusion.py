@@ -12,13 +12,15 @@ if TYPE_CHECKING:
 
 
 def add_diffusion(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("Stable Diffusion").add_argument
+    add = parser.add_argument_group("Diffusion").add_argument
     add("--checkpoint", metavar="HUB_ID|FOLDER|FILE", help="default: none, the built-in painter")
     add("--style", default="", help="words added to every prompt")
     add("--negative", default="", help="what must not appear")
-    add("--steps", type=whole(1), default=20, help="default: 20")
-    add("--cfg", type=float, default=6.0, help="default: 6")
-    add("--grouping", choices=("grouped", "single", "sequential"), default="grouped", help="default: grouped")
+    add("--family", default="", help="such as 'Flux Kontext' (default: by the checkpoint's architecture and name)")
+    add("--steps", type=whole(1), default=0, help="default: the family's")
+    add("--cfg", type=float, default=0, help="default: the family's")
+    add("--guidance", type=float, default=0, help="for the Flux models that have it (default: the family's)")
+    add("--grouping", choices=("auto", "grouped", "single", "sequential"), default="auto", help="default: auto")
 
 
 def diffusion_from(options: argparse.Namespace, models: "Models") -> "tuple[Inpainter | None, Style]":
@@ -27,5 +29,6 @@ def diffusion_from(options: argparse.Namespace, models: "Models") -> "tuple[Inpa
 
     if not getattr(options, "checkpoint", None):
         return None, Style()
-    inpainter = load_inpainter(options.checkpoint, models, options.steps, options.cfg)
-    return inpainter, Style(options.style, options.negative, options.grouping)
+    style = Style(options.style, options.negative, options.grouping)
+    settings = options.steps, options.cfg, options.guidance, options.family
+    return load_inpainter(options.checkpoint, models, *settings), style

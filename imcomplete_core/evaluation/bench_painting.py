@@ -1,13 +1,12 @@
-"""Timing diffusion painting beside the paper's scheme, on SD 1.5's architecture with random weights.
+"""What diffusion painting costs, beside one stock inpainting and beside the paper's scheme.
 
-A painting's time follows from its number of segments. So one real plan is timed for each number, and the means
-weight those times by how many of the evaluation holes have that number.
+Model evaluations are counted over all the evaluation holes' plans. Time follows from a plan's numbers of segments and
+passes, so one real plan is timed for each pair, on SD 1.5's architecture with random weights.
 """
 
 import argparse
-import dataclasses
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,14 +17,13 @@ from torch import Tensor, nn
 
 from ..image.files import read_photo, write_photo
 from ..image.pictures import rgb
+from ..jobs.paint import Painter, paint
 from ..jobs.plan import plan as plan_holes
 from ..loading.models import Models
 from ..painting.diffusion.diffusers_inpainter import DiffusersInpainter
-from ..painting.diffusion.inpainter import CFG, STEPS, Inpainter, steps_at
-from ..painting.diffusion.paint import paint_diffusion, pass_strength
+from ..painting.diffusion.families import FAMILIES, SD15, Family, Sampling
+from ..painting.diffusion.inpainter import Inpainter, steps_at
 from ..painting.diffusion.passes import make_passes
-from ..painting.fill.builtin import BuiltinFiller
-from ..painting.fill.paint import paint_filled
 from ..painting.prompts import Style
 from ..planning.storage import SUFFIX, load_plan, save_plan
 from ..values import Plan
@@ -34,29 +32,19 @@ from .standins import random_parts, sd_pipeline
 
 Layers = list[tuple[Tensor, str]]
 _MANY = 5
+_IN_TURN = Style(grouping="sequential")
+_SCHEMES = ("Ours", "One stock inpainting", "Paper's scheme")
 
 
 class Backend(NamedTuple):
-    """One model, reached two ways. `inpainter` makes ours for a number of steps.
+    """One model, reached two ways. `inpainter` makes ours.
 
     `stock` takes a crop [1,H,W,3], a mask [1,H,W] and a prompt for each inpainting, and the steps.
     """
 
     unet: nn.Module
-    inpainter: Callable[[int], Inpainter]
+    inpainter: Callable[[Sampling], Inpainter]
     stock: Callable[[Tensor, Layers, int], object]
-
-
-class Cost(NamedTuple):
-    """Seconds outside the UNet and for one step of it, and the steps that a painting at STEPS steps takes."""
-
-    fixed: float
-    step: float
-    steps: int
-
-    @property
-    def total(self) -> float:
-        return self.fixed + self.step * self.steps
 
 
 def diffusers_backend(models: Models, parts: dict[str, Any] | None = None) -> Backend:
@@ -64,7 +52,7 @@ def diffusers_backend(models: Models, parts: dict[str, Any] | None = None) -> Ba
 
     def stock(crop: Tensor, layers: Layers, steps: int) -> Tensor:
         image = crop.permute(0, 3, 1, 2).to(models.device)
-        options = {"height": image.shape[2], "width": image.shape[3], "guidance_scale": CFG, "output_type": "pt"}
+        options = {"height": image.shape[2], "width": image.shape[3], "guidance_scale": SD15.cfg, "output_type": "pt"}
         for mask, prompt in ((mask.to(models.device), prompt) for mask, prompt in layers):
             painted = inpaint(prompt, image=image, mask_image=mask, num_inference_steps=steps, **options).images
             image = torch.where(mask > 0, painted, image)
@@ -73,96 +61,103 @@ def diffusers_backend(models: Models, parts: dict[str, Any] | None = None) -> Ba
     return Backend(inpaint.unet, partial(DiffusersInpainter, inpaint), stock)
 
 
+def evaluations(models: Models, options: argparse.Namespace) -> str:
+    """The mean model evaluations of each scheme at each family's defaults. Nothing is sampled."""
+    plans = [load_plan(path) for path in kept_plans(options.plans, options.data, models)]
+    rows = []
+    for family in (SD15, FAMILIES["Flux Fill"]):
+        steps = np.array([_steps(plan, family) for plan in plans])
+        counts = steps * (1 if family.cfg == 1 else 2)
+        rows += [[family.name, *row] for row in _means(counts, steps[:, 2] // family.steps, np.ones(len(plans), int))]
+    return table(["Family", *_header()], rows)
+
+
 @torch.inference_mode()
 def compare(backend: Backend, models: Models, options: argparse.Namespace) -> str:
-    """Each plan's costs, then the means."""
-    steps = options.steps or (STEPS if models.device.type == "cuda" else 2)
-    groups = plans_by_segments(options.plans, options.data, models)
-    counts = [count for count in sorted(groups) if count in (options.segments or groups)]
-    costs: list[list[Cost]] = []
-    for count in counts:
-        path = groups[count][0]
-        photo = read_photo(path.with_name(path.name.removesuffix(SUFFIX) + ".png")).picture
-        timed = partial(_costs, backend, models, photo, load_plan(path), options.size)
-        if not costs or models.device.type == "cuda":  # A GPU's first pass at each size is slow.
-            timed(2, warm_up=True)
-        costs.append(timed(steps))
-    totals = np.array([[cost.total for cost in each] for each in costs])
-    weights = np.array([len(groups[count]) for count in counts])
-    labelled = [(str(count), np.equal(counts, count)) for count in counts]
-    labelled += [(f"{_MANY} or more", np.greater_equal(counts, _MANY)), ("All", weights > 0)]
-    rows = []
-    for label, chosen in labelled:
-        if chosen.any():
-            paper, default, stock, single = np.average(totals[chosen], 0, weights[chosen])
-            rows.append([label, weights[chosen].sum(), paper, default, paper / default, stock, single, single / stock])
-    names = ["Paper's scheme", "Default", "One stock inpainting", "`single`"]
-    header = ["Segments", "Plans", *names[:2], "Times faster", *names[2:], "Times as long"]
-    split = np.average(np.array(costs), 0, weights)
+    """The mean seconds of each scheme at SD 1.5's defaults, from runs of fewer steps."""
+    steps = options.steps or (SD15.steps if models.device.type == "cuda" else 2)
+    groups = defaultdict(list)
+    for path in kept_plans(options.plans, options.data, models):
+        plan = load_plan(path)
+        groups[len(make_passes(plan, _IN_TURN, SD15)), len(make_passes(plan, Style(), SD15))].append(path)
+    kinds = [kind for kind in sorted(groups) if not options.segments or kind[0] in options.segments]
+    totals, splits = [], []
+    for kind in kinds:
+        path = groups[kind][0]
+        photo, plan = read_photo(path.with_name(path.name.removesuffix(SUFFIX) + ".png")).picture, load_plan(path)
+        timed = partial(_costs, backend, models, photo, plan, options.size)
+        if models.device.type == "cuda":  # A GPU's first pass at each size is slow.
+            timed(2)
+        elif not totals:
+            paint(photo, plan, painter=Painter(check=False), models=models)  # The draft's networks load.
+        splits.append(np.array(timed(steps)))
+        totals.append(splits[-1][:, 0] + splits[-1][:, 1] * _steps(plan, SD15))
+    weights = np.array([len(groups[kind]) for kind in kinds])
+    split = [[name, *row] for name, row in zip(_SCHEMES, np.average(splits, 0, weights), strict=True)]
     return "\n\n".join(
         [
-            f"Seconds for {STEPS} steps at {options.size} px, from runs of {steps}.",
-            table(header, rows),
-            table(
-                ["Mean", "Fixed cost", "Cost a step", "Steps"], [[n, *row] for n, row in zip(names, split, strict=True)]
-            ),
+            f"Seconds for {SD15.steps} steps at {options.size} px, from runs of {steps}.",
+            table(_header(), _means(np.array(totals), np.array(kinds)[:, 0], weights)),
+            table(["Mean", "Fixed cost", "Cost a step"], split),
         ]
     )
 
 
-def plans_by_segments(folder: Path, data: Path, models: Models) -> dict[int, list[Path]]:
-    """The evaluation holes' plans, by the passes that the paper's scheme needs. The first of each has its photo.
-
-    They are made once, and kept in `folder`.
-    """
-    made = {}
+def kept_plans(folder: Path, data: Path, models: Models) -> list[Path]:
+    """The files of the evaluation holes' plans, each beside its photo. They are made once, and kept in `folder`."""
     if not any(folder.glob(f"*{SUFFIX}")):
-        made = {folder / (case.mask.stem + SUFFIX): case for case in read_cases(data)}
-        plans = {path: plan_holes(*case.load(), models=models) for path, case in made.items()}
-        for path, plan in plans.items():
-            save_plan(plan, path)
-    groups = defaultdict(list)
-    for path in sorted(folder.glob(f"*{SUFFIX}")):
-        groups[len(make_passes(load_plan(path), Style(grouping="sequential"), 512))].append(path)
-    for first, *_ in groups.values() if made else ():
-        write_photo(folder / f"{made[first].mask.stem}.png", made[first].load()[0])
-    return groups
+        cases = read_cases(data)
+        for case, plan in [(case, plan_holes(*case.load(), models=models)) for case in cases]:
+            save_plan(plan, folder / (case.mask.stem + SUFFIX))
+            write_photo(folder / f"{case.mask.stem}.png", case.load()[0])
+    return sorted(folder.glob(f"*{SUFFIX}"))
+
+
+def _steps(plan: Plan, family: Family) -> list[int]:
+    """The sampling steps of each of _SCHEMES."""
+    ours = sum(steps_at(family.steps, each.strength) for each in make_passes(plan, Style(), family))
+    return [ours, family.steps, family.steps * len(make_passes(plan, _IN_TURN, family))]
+
+
+def _header() -> list[str]:
+    return ["Segments", "Plans", *_SCHEMES, "Ours over stock", "Paper's over ours"]
+
+
+def _means(costs: np.ndarray, segments: np.ndarray, weights: np.ndarray) -> list[Sequence[object]]:
+    """Rows for `costs` [N,3] of _SCHEMES, by their numbers of segments."""
+    rows: list[Sequence[object]] = []
+    for label, chosen in (
+        (f"1 to {_MANY - 1}", segments < _MANY),
+        (f"{_MANY} or more", segments >= _MANY),
+        ("All", weights > 0),
+    ):
+        if chosen.any():
+            ours, stock, paper = np.average(costs[chosen], 0, weights[chosen])
+            rows.append([label, weights[chosen].sum(), ours, stock, paper, ours / stock, paper / ours])
+    return rows
 
 
 def _costs(
-    backend: Backend, models: Models, photo: np.ndarray, plan: Plan, size: int, steps: int, warm_up: bool = False
-) -> list[Cost]:
-    """The paper's scheme, our default, one stock inpainting and `single`, on one crop.
+    backend: Backend, models: Models, photo: np.ndarray, plan: Plan, size: int, steps: int
+) -> list[tuple[float, float]]:
+    """The fixed cost and the cost of a step, for each of _SCHEMES.
 
-    The peers are handed their crop and masks. Our times include cropping, blending, the text encoder and, for the
-    default, the built-in painter's draft. `single` has no draft, so that it takes as many steps as its peer.
+    The peers are handed their crop and masks. Our time includes the built-in painter's draft, cropping and blending.
     """
-    style = Style(size=size)
-    together = dataclasses.replace(style, grouping="single")
-    whole = make_passes(plan, together, size)[0]
+    whole = make_passes(plan, Style(grouping="single", size=size), SD15)[0]
     crop = torch.from_numpy(rgb(photo[whole.view.slices], whole.size))[None]
 
     def layer(regions: Any, prompt: str) -> tuple[Tensor, str]:
         return torch.from_numpy(whole.sized(regions)).float()[None], prompt
 
-    def default() -> None:
-        start = paint_filled(photo, plan, BuiltinFiller(models), detail=False).picture
-        paint_diffusion(photo, plan, backend.inpainter(steps), style, start=start)
-
-    in_turn = make_passes(plan, Style(grouping="sequential"), 512)
-    layers = [layer(each.parts[0].regions, each.prompts.whole.positive) for each in in_turn]
-    once = [layer(whole.keep, whole.prompts.whole.positive)]
-    drafted = sum(steps_at(STEPS, pass_strength(each, style)) for each in make_passes(plan, style, size))
-    jobs: list[tuple[Callable[[], object], int]] = [
-        (partial(backend.stock, crop, layers, steps), STEPS * len(layers)),
-        (default, drafted),
-        (partial(backend.stock, crop, once, steps), STEPS),
-        (
-            lambda: paint_diffusion(photo, plan, backend.inpainter(steps), together),
-            STEPS * len(make_passes(plan, together, size)),
-        ),
+    painter = Painter(backend.inpainter(Sampling(steps=steps)), Style(size=size), check=False)
+    layers = [layer(each.parts[0].regions, each.prompts.whole.positive) for each in make_passes(plan, _IN_TURN, SD15)]
+    jobs = [
+        partial(paint, photo, plan, painter=painter, models=models),
+        partial(backend.stock, crop, [layer(whole.keep, whole.prompts.whole.positive)], steps),
+        partial(backend.stock, crop, layers, steps),
     ]
-    return [Cost(*_split(backend.unet, job), count) for job, count in (jobs[1:3] if warm_up else jobs)]
+    return [_split(backend.unet, job) for job in jobs]
 
 
 def _split(unet: nn.Module, job: Callable[[], object]) -> tuple[float, float]:

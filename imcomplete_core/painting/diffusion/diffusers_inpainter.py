@@ -1,117 +1,121 @@
-"""The `Inpainter` for use outside ComfyUI: diffusers' own inpainting pipelines."""
+"""The `Inpainter` for use outside ComfyUI: diffusers' own pipelines."""
 
 import inspect
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
-from torch import Tensor, nn
+from PIL import Image
+from torch import Tensor
 
 from ...errors import ImCompleteError
 from ...loading.models import Models
-from ...values import Progress
-from .inpainter import CFG, STEPS, PassInput, Prompts, steps_at
-from .regional import RegionalAttention, Routing
+from ...values import Progress, Report
+from .diffusers_loading import architecture_of, load_pipeline, place
+from .diffusers_text import check_length, cross_attending, encoded_by_clip, jointly_attending, token_limit
+from .families import Sampling, settle
+from .inpainter import PassInput, Prompts, steps_at
+from .joint import JointAttention
+from .regional import stacked
 
-_SD, _SDXL = "StableDiffusionInpaintPipeline", "StableDiffusionXLInpaintPipeline"
-_SLOW_SCHEDULERS = ("PNDMScheduler", "DDIMScheduler", "DDPMScheduler")  # Older checkpoints' own; they need 50 steps.
-
-
-def load_inpainter(checkpoint: str, models: Models, steps: int = STEPS, cfg: float = CFG) -> "DiffusersInpainter":
-    """The checkpoint named by a hub id, a diffusers folder, or one SD 1.x, 2.x or SDXL safetensors file."""
-    try:
-        import diffusers
-    except ImportError:
-        raise ImCompleteError("Painting with a checkpoint needs diffusers: run `pip install diffusers`.") from None
-    if steps < 1:
-        raise ImCompleteError("Set the steps to 1 or more.")
-    dtype = models.fast_dtype
-    if Path(checkpoint).is_file() or checkpoint.endswith((".safetensors", ".ckpt")):
-        pipeline = _from_file(diffusers, checkpoint, dtype)
-    else:
-        pipeline = models.pretrained(diffusers.AutoPipelineForInpainting, checkpoint, dtype=dtype)
-    if type(pipeline.scheduler).__name__ in _SLOW_SCHEDULERS:
-        pipeline.scheduler = diffusers.DPMSolverMultistepScheduler.from_config(
-            pipeline.scheduler.config, use_karras_sigmas=True
-        )
-    return DiffusersInpainter(pipeline.to(models.device), steps, cfg)
+_NO_STRENGTH = "On diffusers an editing model always starts from noise, so the denoise was not used."
 
 
-def _from_file(diffusers: Any, path: str, dtype: torch.dtype) -> Any:
-    try:
-        with safe_open(path, "pt") as file:
-            large = any(name.startswith("conditioner.embedders.") for name in file.keys())  # noqa: SIM118
-        with torch.random.fork_rng(devices=[]):
-            return getattr(diffusers, _SDXL if large else _SD).from_single_file(path, dtype=dtype)
-    except (
-        SafetensorError,
-        OSError,
-        ValueError,
-        KeyError,
-        diffusers.loaders.single_file_utils.SingleFileComponentError,
-    ) as error:
-        raise ImCompleteError(
-            f"Cannot load the checkpoint {path}. Give a whole Stable Diffusion or SDXL .safetensors file; the first "
-            f"time, its configuration is fetched from huggingface.co. The cause: {str(error).splitlines()[0]}"
-        ) from error
+def load_inpainter(
+    checkpoint: str, models: Models, steps: int = 0, cfg: float = 0, guidance: float = 0, family: str = ""
+) -> "DiffusersInpainter":
+    """The checkpoint named by a hub id, a diffusers folder or a safetensors file. Settings default to its family's."""
+    sampling = Sampling(family, steps, cfg, guidance)
+    inpainter = DiffusersInpainter(load_pipeline(checkpoint, models), sampling, Path(checkpoint).name)
+    place(inpainter.pipeline, models.device)
+    return inpainter
 
 
 class DiffusersInpainter:
-    """Paints with any diffusers inpainting pipeline. Those of SD 1.x, 2.x and SDXL take regional prompts."""
+    """Paints with the parts of `pipeline`, whose checkpoint is called `name`, in its family's own pipeline."""
 
-    def __init__(self, pipeline: Any, steps: int = STEPS, cfg: float = CFG) -> None:
-        self.pipeline, self.steps, self.cfg = pipeline, steps, cfg
-        self._large = type(pipeline).__name__ == _SDXL
-        self.regional = self._large or type(pipeline).__name__ == _SD
-        self.side = 1024
-        if self.regional:
-            self.side = pipeline.unet.config.sample_size * pipeline.vae_scale_factor
+    def __init__(self, pipeline: Any, sampling: Sampling | None = None, name: str = "") -> None:
+        import diffusers
+
+        architecture, scheduler = architecture_of(pipeline), pipeline.scheduler
+        network = getattr(pipeline, "transformer", None) or pipeline.unet
+        if "is_distilled" in pipeline.config:
+            label = "klein" if pipeline.config.is_distilled else "base"
+        else:
+            label = f"{type(pipeline).__name__} {scheduler.config.get('prediction_type')} {name}"
+        guided, flow = bool(network.config.get("guidance_embeds")), "Flow" in type(scheduler).__name__
+        family, self.report = settle(architecture, label, guided, flow, sampling or Sampling())
+        if family.pipeline and family.pipeline != type(pipeline).__name__:
+            kind = getattr(diffusers, family.pipeline)
+            known = {**pipeline.config, **pipeline.components}
+            pipeline = kind(**{name: known[name] for name in inspect.signature(kind).parameters if name in known})
+        if family.attention == "cross":
+            family = replace(family, side=network.config.sample_size * pipeline.vae_scale_factor)
+        elif not architecture.startswith("Flux") or family.cfg != 1:  # The others' pipelines join texts their own way.
+            family = replace(family, attention=None)
+        self.family = replace(family, sampler=type(scheduler).__name__.removesuffix("Scheduler"), scheduler="")
+        self.pipeline, self._network, self._parameters = pipeline, network, inspect.signature(pipeline).parameters
+        if self.family.cfg != 1 and not self._parameters.keys() & {"negative_prompt", "negative_prompt_embeds"}:
+            raise ImCompleteError(f"On diffusers, {family.name} takes no CFG. Set its guidance instead.")
         self._encoded: dict[str, tuple[Tensor, Tensor]] = {}
         pipeline.set_progress_bar_config(disable=True)
 
     @torch.inference_mode()
     def encode(self, prompts: Sequence[Prompts]) -> None:
-        texts = dict.fromkeys(text for each in prompts for words in (each.whole, *each.regions) for text in words)
-        new = [text for text in texts if text not in self._encoded]
-        if new and self.regional:
-            encoded = self.pipeline.encode_prompt(
-                new, device=self.pipeline.device, num_images_per_prompt=1, do_classifier_free_guidance=False
-            )
-            pooled = encoded[2] if self._large else encoded[0][:, 0]
-            self._encoded.update(zip(new, zip(encoded[0].split(1), pooled.split(1), strict=True), strict=True))
-        self._encoded = {text: value for text, value in self._encoded.items() if text in texts}
+        wordings = [words for each in prompts for words in (each.whole, *each.regions)]
+        texts = dict.fromkeys(text for words in wordings for text in words)
+        for text in texts if self.family.attention != "cross" else ():
+            check_length(self.pipeline, text)
+        if self.family.attention == "joint":
+            texts = dict.fromkeys(words.positive for words in wordings)
+        if self.family.attention:
+            self._encoded = {text: self._encoded.get(text) or self._read(text) for text in texts}
 
     @torch.inference_mode()
     def paint(self, request: PassInput, progress: Progress) -> np.ndarray:
-        count, (height, width) = len(request.seeds), request.mask.shape
-        # The SDXL inpainting model degrades when it starts from pure noise.
-        strength = (
-            min(request.strength, 0.99)
-            if self._large and self.pipeline.unet.config.in_channels > 4
-            else request.strength
-        )
-        steps = steps_at(self.steps, strength)
-        if int(self.steps * strength) != steps:
-            strength = min((steps + 0.01) / self.steps, 1)
+        if not self.family.edits:
+            return self._sampled(request, progress, self._inpainting(request))
+        if request.strength < 1:
+            self.report += Report(skipped=(_NO_STRENGTH,))
+        painted, count = list[np.ndarray](), len(request.seeds)
+
+        def told(done: int, total: int) -> None:
+            progress(len(painted) * total + done, count * total)
+
+        for seed, picture in zip(
+            request.seeds, np.broadcast_to(request.pictures, (count, *request.mask.shape, 3)), strict=True
+        ):
+            reference = {"image": Image.fromarray(np.rint(picture * 255).astype(np.uint8))}
+            exact = self._accepted(max_area=request.mask.size, _auto_resize=False)
+            painted.append(self._sampled(replace(request, seeds=(seed,), strength=1), told, reference | exact))
+        return np.concatenate(painted)
+
+    def _read(self, text: str) -> tuple[Tensor, Tensor]:
+        if self.family.attention == "cross":
+            return encoded_by_clip(self.pipeline, text)
+        length = token_limit(self.pipeline)[1]
+        tokens, pooled, _ = self.pipeline.encode_prompt(text, text, max_sequence_length=length)
+        return tokens, pooled
+
+    def _sampled(self, request: PassInput, progress: Progress, pictures: dict[str, Any]) -> np.ndarray:
+        steps = steps_at(self.family.steps, request.strength)
 
         def on_step(_: Any, step: int, __: Any, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
             progress(step + 1, steps)
             return tensors
 
-        with self._confined(request) if request.prompts.regions else nullcontext():
+        with self._confined(request):
             output = self.pipeline(
-                **self._conditions(request),
-                image=torch.from_numpy(request.pictures).permute(0, 3, 1, 2).expand(count, -1, -1, -1),
-                mask_image=torch.from_numpy(request.mask).float().expand(count, 1, -1, -1),
-                height=height,
-                width=width,
-                strength=strength,
-                num_inference_steps=self.steps,
-                guidance_scale=self.cfg,
+                **pictures,
+                **self._texts(request),
+                **self._scales(),
+                height=request.mask.shape[0],
+                width=request.mask.shape[1],
+                num_inference_steps=self.family.steps,
                 generator=[torch.Generator().manual_seed(seed) for seed in request.seeds],
                 output_type="np",
                 callback_on_step_end=on_step,
@@ -120,44 +124,62 @@ class DiffusersInpainter:
             raise ImCompleteError("The checkpoint's safety checker blocked the result. Try another seed or prompt.")
         return np.asarray(output.images, np.float32)
 
-    def _conditions(self, request: PassInput) -> dict[str, Any]:
-        """The pipeline's arguments that depend on its family."""
-        count = len(request.seeds)
-        arguments: dict[str, Any] = {}
-        for prefix, text in zip(("", "negative_"), request.prompts.whole, strict=True):
-            if self.regional:
-                tokens, pooled = self._encoded[text]
-                arguments[f"{prefix}prompt_embeds"] = tokens.expand(count, -1, -1)
-                if self._large:
-                    arguments[f"{prefix}pooled_prompt_embeds"] = pooled.expand(count, -1)
-            elif f"{prefix}prompt" in inspect.signature(self.pipeline.__call__).parameters:
-                arguments[f"{prefix}prompt"] = [text] * count
-        if self.regional and self.pipeline.unet.config.in_channels == 4:
+    def _inpainting(self, request: PassInput) -> dict[str, Any]:
+        """The picture and mask, and the strength at which the pipeline takes `steps_at` steps."""
+        count, total, channels = len(request.seeds), self.family.steps, self._network.config.in_channels
+        steps = steps_at(total, request.strength)
+        if self.family.architecture == "SDXL" and channels > 4:  # This model degrades when it starts from pure noise.
+            steps = steps_at(total, min(request.strength, 0.99))
+        arguments = {
+            "image": torch.from_numpy(request.pictures).permute(0, 3, 1, 2).expand(count, -1, -1, -1),
+            "mask_image": torch.from_numpy(request.mask).float().expand(count, 1, -1, -1),
+            "strength": min((steps + (-0.01 if self.family.flow and steps < total else 0.01)) / total, 1),
+        }
+        if self.family.attention == "cross" and channels == 4:
             # An ordinary model never reads the masked picture, so the VAE is spared it.
             scale = self.pipeline.vae_scale_factor
             arguments["masked_image_latents"] = torch.zeros(count, 4, *(side // scale for side in request.mask.shape))
         return arguments
 
-    @contextmanager
-    def _confined(self, request: PassInput) -> Iterator[None]:
-        """Confine each prompt to its region. The UNet is left as it was, however the pass ends."""
-        positive, negative = (
-            [self._encoded[text][0] for text in texts] for texts in zip(*request.prompts.regions, strict=True)
-        )
-        attention = RegionalAttention(request.owner, positive, negative)
-        pending: list[Routing] = []
+    def _texts(self, request: PassInput) -> dict[str, Any]:
+        count, (positive, negative) = len(request.seeds), request.prompts.whole
+        if not self.family.attention:
+            length = token_limit(self.pipeline)[1]
+            arguments = {"prompt": [positive] * count, "max_sequence_length": length}
+            if self.family.cfg != 1 and "negative_prompt" in self._parameters:
+                arguments["negative_prompt"] = [negative or " "] * count
+            elif self.family.cfg != 1:
+                arguments["negative_prompt_embeds"] = self.pipeline.encode_prompt(negative, max_sequence_length=length)[
+                    0
+                ]
+            return self._accepted(**arguments)
+        tokens, pooled = self._encoded[positive]
+        if self.family.attention == "joint":
+            tokens = torch.cat(self._regions(request) or [tokens], 1)
+            tensors = {"prompt_embeds": tokens, "pooled_prompt_embeds": pooled}
+        else:
+            both = stacked([tokens, self._encoded[negative][0]])
+            tensors = {"prompt_embeds": both[:1], "negative_prompt_embeds": both[1:], "pooled_prompt_embeds": pooled}
+            tensors["negative_pooled_prompt_embeds"] = self._encoded[negative][1]
+        return self._accepted(**{name: each.expand(count, *each.shape[1:]) for name, each in tensors.items()})
 
-        def before(_: nn.Module, args: tuple[Tensor], options: dict[str, Any]) -> tuple[tuple[Tensor], dict[str, Any]]:
-            slots, texts, routing = attention.spread(args[0], (1, 0) if len(args[0]) > len(request.seeds) else (0,))
-            pending.append(routing)
-            return (slots,), {**options, "encoder_hidden_states": texts}
+    def _scales(self) -> dict[str, float | None]:
+        """CFG and guidance. Each pipeline means another of them by `guidance_scale`, and Z-Image's counts from 0."""
+        family = self.family
+        if "true_cfg_scale" in self._parameters or family.guidance:
+            return self._accepted(true_cfg_scale=family.cfg, guidance_scale=family.guidance)
+        return {"guidance_scale": family.cfg - (family.architecture == "ZImage")}
 
-        with ExitStack() as hooks:
-            # cuDNN builds a new attention plan for each shape, and the slots' shapes differ from picture to picture.
-            hooks.callback(torch.backends.cuda.enable_cudnn_sdp, torch.backends.cuda.cudnn_sdp_enabled())
-            torch.backends.cuda.enable_cudnn_sdp(False)
-            for name, layer in self.pipeline.unet.named_modules():
-                if name.endswith(".attn2"):
-                    hooks.enter_context(layer.register_forward_pre_hook(before, with_kwargs=True))
-                    hooks.enter_context(layer.register_forward_hook(lambda _, __, out: pending.pop().gather(out)))
-            yield
+    def _confined(self, request: PassInput) -> AbstractContextManager[None]:
+        if not request.prompts.regions:
+            return nullcontext()
+        if self.family.attention == "cross":
+            return cross_attending(self._network, request, {text: each[0] for text, each in self._encoded.items()})
+        lengths = [tokens.shape[1] for tokens in self._regions(request)]
+        return jointly_attending(self._network, JointAttention(request.owner, lengths, self.family.cell))
+
+    def _regions(self, request: PassInput) -> list[Tensor]:
+        return [self._encoded[words.positive][0] for words in request.prompts.regions]
+
+    def _accepted(self, **arguments: Any) -> dict[str, Any]:
+        return {name: value for name, value in arguments.items() if name in self._parameters}

@@ -1,4 +1,4 @@
-"""Painting a plan with a diffusion model: crop, paint, correct the drift, blend, for one pass after another."""
+"""Painting a plan with a diffusion model: crop, paint, correct the drift, feather, for one pass after another."""
 
 import dataclasses
 import math
@@ -11,19 +11,21 @@ import numpy as np
 from ...errors import ImCompleteError
 from ...image.canvas import Canvas, Layer, band_width, remove_drift
 from ...image.geometry import resize, resize_mask
-from ...image.masks import grow, smooth_fill, thickness_in
+from ...image.masks import grow, smooth_fill, thickness, thickness_in
 from ...image.pictures import rgb
 from ...image.regions import Region, union
 from ...values import HolePlan, Plan, Progress, Report, Result
 from ..fill.detail import add_detail
 from ..loop import Step, paint_steps, share_of
 from ..prompts import Style
+from .families import Family
 from .inpainter import Inpainter, PassInput, steps_at
 from .passes import Pass, make_passes
+from .seams import feathered, realigned, soft_mask
 
 _NOT_FINITE = "The checkpoint gave NaN pixels. Run its VAE in full precision, or use another VAE."
 _BATCH = 4
-_MARGIN = 8  # One latent cell of picture is repainted around the background: the model's drift shows there.
+_MARGIN = 8  # Pixels that a thin hole is filled from.
 _FRINGE = 2  # Pixels around a silhouette that its draft has tinted.
 _SOFT = 1.5  # An enlargement that shows.
 _SEED_STRIDE = 0x9E3779B97F4A7C15  # Noise that is added to its own result again burns it, so each pass has its own.
@@ -59,12 +61,13 @@ def paint_variations(
                 "Use the picture that the plan was made from."
             )
     style = style or Style()
-    side = style.size or inpainter.side
-    passes = make_passes(plan, style, side)
+    passes = make_passes(plan, style, inpainter.family)
     notes = []
-    if not inpainter.regional and any(each.prompts.regions for each in passes):
+    if not inpainter.family.attention and any(each.prompts.regions for each in passes):
         notes.append("This model family cannot confine prompts to regions, so each segment was painted in turn.")
-        passes = make_passes(plan, dataclasses.replace(style, grouping="sequential"), side)
+        passes = make_passes(plan, dataclasses.replace(style, grouping="sequential"), inpainter.family)
+    if start is None:
+        passes = [dataclasses.replace(each, strength=1.0) for each in passes]
     if (enlarged := max((each.enlargement for each in passes if each.room or not style.detail), default=0)) > _SOFT:
         notes.append(f"The painting was enlarged {enlarged:.1f} times. A larger size or model makes it sharper.")
     painted_in = {segment: each for each in passes for part in each.parts for segment in part.segments}
@@ -83,13 +86,25 @@ def paint_variations(
                 steps.append(Step(partial(painting.sharpen, hole, last, batch), cost=0))
         canvases = [Canvas(picture, plan.hidden()) for _ in batch]
         paint_steps(canvases, steps, share_of(progress, index, len(batches)))
-        results += [Result(canvas.picture, canvas.changed, Report(doubted=tuple(notes)), plan) for canvas in canvases]
+        report = Report(done=_used(inpainter.family, passes), doubted=tuple(notes)) + inpainter.report
+        results += [Result(canvas.picture, canvas.changed, report, plan) for canvas in canvases]
     return results
 
 
-def pass_strength(step: Pass, style: Style) -> float:
-    """How far a pass may leave the draft that it starts from."""
-    return style.object_strength if step.room else style.strength
+def _used(family: Family, passes: Sequence[Pass]) -> tuple[str, ...]:
+    """The sentence that says how the passes were sampled, if there were any."""
+    if not passes:
+        return ()
+    settings = [
+        " ".join(filter(None, [family.sampler, family.scheduler])),
+        f"{family.steps} steps",
+        f"CFG {family.cfg:g}" + " (the negative is not read)" * (family.cfg == 1),
+        f"guidance {family.guidance:g}" if family.guidance else "",
+        "denoise " + " and ".join(dict.fromkeys(f"{each.strength:g}" for each in passes)),
+    ]
+    count = "one pass" if len(passes) == 1 else f"{len(passes)} passes"
+    size = round(math.sqrt(math.prod(passes[0].size)) / 64) * 64
+    return (f"Painted with {family.name} in {count} at {size} px: {', '.join(filter(None, settings))}.",)
 
 
 class _Painting:
@@ -107,28 +122,35 @@ class _Painting:
         return Layer(view, rgb(self._start[view.slices]), region)
 
     def sampling(self, step: Pass, number: int, seeds: Sequence[int]) -> Step:
-        """Pass `number`. Every unpainted pixel of its crop is masked, whichever pass will keep it."""
-        strength = 1.0 if self._start is None else pass_strength(step, self._style)
+        """Pass `number`. Every unpainted pixel of its crop is masked, whichever pass will keep it.
+
+        One latent cell of picture is repainted around the background: the model's drift shows there.
+        """
+        family = self._inpainter.family
         own_seeds = tuple((seed + number * _SEED_STRIDE) % 2**64 for seed in seeds)
 
         def paint(canvases: Sequence[Canvas], progress: Progress) -> Iterator[list[Layer]]:
             unpainted = resize_mask(canvases[0].pending[step.view.slices], step.size, cover=0)
             room = step.sized([step.room] if step.room else [])
             hidden = unpainted | room
-            mask = hidden | grow(unpainted & ~room, _MARGIN)
+            feather = self._style.feather * thickness(hidden, closed=hidden.all())
+            mask = soft_mask(hidden, hidden | grow(unpainted & ~room, family.cell), max(feather, family.cell))
             pictures = self._starting_crops(step, canvases if number else canvases[:1])
             layout = self._background.labels(step.view, step.size)
             labels = self._plan.labels(step.view, step.size) if step.room else layout
             owner = step.owner(layout) if step.prompts.regions else np.zeros(step.size, np.int16)
-            request = PassInput(pictures, mask, step.prompts, owner, labels, own_seeds, strength)
+            view = step.view.fractions(self._plan.size)
+            request = PassInput(pictures, mask, step.prompts, owner, labels, own_seeds, step.strength, view)
             painted = self._inpainter.paint(request, progress)
             if not np.isfinite(painted).all():
                 raise ImCompleteError(_NOT_FINITE)
             for colours, original in zip(painted, np.broadcast_to(pictures, painted.shape), strict=True):
-                colours = remove_drift(colours, original, hidden, _MARGIN)
+                if family.edits:
+                    colours = realigned(colours, original, hidden)
+                colours = feathered(remove_drift(colours, original, hidden, family.cell), original, hidden, feather)
                 yield [Layer(step.view, colours, region, self._band(region)) for region in step.keep]
 
-        return Step(paint, steps_at(self._inpainter.steps, strength))
+        return Step(paint, steps_at(family.steps, step.strength))
 
     def _starting_crops(self, step: Pass, canvases: Sequence[Canvas]) -> np.ndarray:
         """The crops at the working size, with a draft or a smooth fill in place of whatever is not painted yet.

@@ -13,34 +13,26 @@ from ...image.masks import grow, nearest_fill
 from ...image.regions import Region, union
 from ...values import HolePlan, Plan, Segment
 from ...vocabulary.classes import THING_IDS
-from ..prompts import Style, pass_prompts, wording
-from .inpainter import Prompts, Wording
+from ..prompts import Part, Style, wording
+from .families import Family
+from .inpainter import Prompts
+from .sentences import pass_prompts
 
 _MULTIPLE = 32
 _APRON = 16  # Working pixels around a region that keep its prompt, whatever their class.
 _OBJECT_ZOOM = 4  # Past this, the model sees only blur and paints blur.
 _ROOM = 0.06  # Of an object's longer side: space for its true outline and its contact shadow.
-_THIN = 3  # Working pixels from a hole's edge to its middle.
-_SLIVER = 128  # Pixels at the working size. Two latent cells cannot show a prompt of their own.
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """The segments that are painted with one wording."""
-
-    wording: Wording
-    segments: tuple[Segment, ...]
-
-    @property
-    def regions(self) -> list[Region]:
-        return [segment.region for segment in self.segments]
+_THIN = 3 / 8  # Latent cells from a hole's edge to its middle.
+_SLIVER = 2  # Fewer latent cells than this cannot show a prompt of their own.
+_SMALL = 0.5  # An object whose own crop is less than this of its hole's gets a pass of its own.
 
 
 @dataclass(frozen=True, eq=False)
 class Pass:
     """One diffusion over `view`, resized to `size`, of which `keep` goes into the picture.
 
-    If it draws a new object, that is its last part, and `room` is where the object may reach.
+    If it draws a new object, that is its last part, and `room` is where the object may reach. `strength` is how
+    far it may leave the draft.
     """
 
     view: Box
@@ -49,6 +41,7 @@ class Pass:
     prompts: Prompts
     keep: tuple[Region, ...]
     room: Region | None
+    strength: float
 
     @property
     def enlargement(self) -> float:
@@ -65,7 +58,7 @@ class Pass:
         Other pixels take the background part of their own class, so that the model ties each region to its like
         in the photo, or else the nearest one. A new object's prompt never leaves its silhouette.
         """
-        background = [part for part in self.parts if not part.segments[0].new]
+        background = [part for part in self.parts if not part.new]
         owner = np.full(self.size, -1 if background else 0, np.int16)
         for index, part in enumerate(background):
             owner[self.sized(part.regions)] = index
@@ -78,87 +71,112 @@ class Pass:
         return owner
 
 
-def make_passes(plan: Plan, style: Style, side: int) -> list[Pass]:
-    """The passes that paint a plan at a working size of `side`: every background first, then the objects.
+def make_passes(plan: Plan, style: Style, family: Family) -> list[Pass]:
+    """The passes that paint a plan: those of background alone first, then those with an object.
 
     A speck or scratch that is thinner than a latent cell is in no pass: the model could not see it.
     """
+    maker = _Maker(plan, style, family, style.size or family.side)
     backgrounds: list[Pass] = []
     objects: list[Pass] = []
-    waiting = [hole for hole in plan.holes if not _too_thin(hole, plan.size, style, side)]
+    waiting = [hole for hole in plan.holes if not maker.too_thin(hole)]
     while waiting:
         hole = waiting.pop(0)
         new = hole.new_object
-        together = new is not None and style.grouping == "single"
-        view = window(hole.region.box, plan.size, style.context, side // _OBJECT_ZOOM if together else side)
+        room = _room(hole, new, plan.size) if new else None
+        together = maker.together(hole, room)
+        view = maker.view(hole.region, zoomed=together)
         holes = [hole]
         if style.grouping != "sequential":
-            holes += [other for other in waiting if _can_share(other, view, plan.size, style, side)]
+            holes += [other for other in waiting if maker.can_share(other, view)]
             waiting = [other for other in waiting if other not in holes]
-        parts = _background_parts(holes, plan, style, view, side)
-        whole = [each.region for each in holes]
+        parts, whole = maker.background_parts(holes, view), [each.region for each in holes]
         if style.grouping == "sequential":
-            backgrounds += [_pass(view, side, [part], part.regions, None, style) for part in parts]
+            backgrounds += [maker.made(view, [part], part.regions) for part in parts]
         elif parts and not together:
-            backgrounds.append(_pass(view, side, parts, whole, None, style))
-        if new:
-            room, part = _room(hole, new, plan.size), Part(wording(new, hole, plan, style), (new,))
+            backgrounds.append(maker.made(view, parts, whole))
+        if new and room:
+            part = Part(*wording(new, hole, plan, style), (new,))
             if together:
-                objects.append(_pass(view, side, [*parts, part], whole, room, style))
+                objects.append(maker.made(view, [*parts, part], whole, room))
             else:
-                close = window(room.box, plan.size, style.context, side // _OBJECT_ZOOM)
-                objects.append(_pass(close, side, [part], [room], room, style))
+                objects.append(maker.made(maker.view(room, zoomed=True), [part], [room], room))
     return backgrounds + objects
 
 
-def frame_pass(plan: Plan, style: Style, size: Size) -> Pass:
+def frame_pass(plan: Plan, style: Style, family: Family, size: Size) -> Pass:
     """Every hole as one pass over the whole frame at `size`, for a sampler that does not crop."""
-    view = Box.of(plan.size)
-    parts = _background_parts(list(plan.holes), plan, style, view, max(size))
-    for hole in plan.holes:
-        if new := hole.new_object:
-            parts.append(Part(wording(new, hole, plan, style), (new,)))
-    return dataclasses.replace(_pass(view, max(size), parts, [], None, style), size=size)
+    maker, view = _Maker(plan, style, family, max(size)), Box.of(plan.size)
+    parts = maker.background_parts(plan.holes, view)
+    parts += [Part(*wording(new, hole, plan, style), (new,)) for hole in plan.holes if (new := hole.new_object)]
+    return dataclasses.replace(maker.made(view, parts, []), size=size)
 
 
-def _pass(view: Box, side: int, parts: list[Part], keep: list[Region], room: Region | None, style: Style) -> Pass:
-    prompts = pass_prompts([part.segments[0] for part in parts], [part.wording for part in parts], style)
-    return Pass(view, with_area(view.size, side**2, _MULTIPLE), tuple(parts), prompts, tuple(keep), room)
+@dataclass(frozen=True)
+class _Maker:
+    """The choices behind a plan's passes, at a working size of `side`."""
 
+    plan: Plan
+    style: Style
+    family: Family
+    side: int
 
-def _too_thin(hole: HolePlan, frame: Size, style: Style, side: int) -> bool:
-    view = window(hole.region.box, frame, style.context, side)
-    working = with_area(frame, math.prod(frame) * side**2 / view.area)
-    return not hole.new_object and not grow(np.pad(hole.region.scaled(frame, working, cover=0).mask, 1), -_THIN).any()
+    def made(self, view: Box, parts: list[Part], keep: list[Region], room: Region | None = None) -> Pass:
+        size, prompts = (
+            with_area(view.size, self.side**2, _MULTIPLE),
+            pass_prompts(parts, view, self.style, self.family),
+        )
+        strength = self._strength(parts[-1].segments[0] if room else None)
+        return Pass(view, size, tuple(parts), prompts, tuple(keep), room, strength)
 
+    def view(self, region: Region, zoomed: bool = False) -> Box:
+        return window(region.box, self.plan.size, self.style.context, self.side // (_OBJECT_ZOOM if zoomed else 1))
 
-def _can_share(hole: HolePlan, view: Box, frame: Size, style: Style, side: int) -> bool:
-    """Whether a hole without an object lies well inside another's crop, and its own would be hardly sharper."""
-    box = hole.region.box
-    surrounded = box.padded(max(view.size) // 16, frame)
-    own = window(box, frame, style.context, side)
-    return not hole.new_object and surrounded.intersect(view) == surrounded and view.area <= 2 * own.area
+    def together(self, hole: HolePlan, room: Region | None) -> bool:
+        """Whether a hole's object and background share a pass, which has the object's strength."""
+        if room is None or self.style.grouping != "auto":
+            return room is not None and self.style.grouping == "single"
+        small = self.view(room, zoomed=True).area < _SMALL**2 * self.view(hole.region, zoomed=True).area
+        return not small and self.style.strength in (None, self._strength(hole.new_object))
 
+    def too_thin(self, hole: HolePlan) -> bool:
+        frame = self.plan.size
+        working = with_area(frame, math.prod(frame) * self.side**2 / self.view(hole.region).area)
+        mask = np.pad(hole.region.scaled(frame, working, cover=0).mask, 1)
+        return not hole.new_object and not grow(mask, -_THIN * self.family.cell).any()
 
-def _background_parts(holes: list[HolePlan], plan: Plan, style: Style, view: Box, side: int) -> list[Part]:
-    """One part for each wording, stuff before things and large before small. Slivers join their neighbours."""
-    alike: dict[Wording, list[Segment]] = defaultdict(list)
-    for hole in holes:
-        for segment in hole.segments:
-            if not segment.new:
-                alike[wording(segment, hole, plan, style)].append(segment)
-    areas = {words: sum(segment.region.area for segment in segments) for words, segments in alike.items()}
-    least = min(_SLIVER * view.area / side**2, max(areas.values(), default=0))
-    kept = [words for words in alike if areas[words] >= least]
-    kept.sort(key=lambda words: (alike[words][0].category in THING_IDS, -areas[words]))
-    if len(kept) < len(alike):
-        parts = [Part(words, tuple(alike[words])) for words in kept]
-        solid = _pass(view, side // 4, parts, [], None, style)
-        owner = solid.owner(np.full(solid.size, -1))
-        for sliver in (segment for words in alike if words not in kept for segment in alike[words]):
-            nearest = np.bincount(owner[solid.sized([sliver.region])], minlength=1).argmax()
-            alike[kept[nearest]].append(sliver)
-    return [Part(words, tuple(alike[words])) for words in kept]
+    def can_share(self, hole: HolePlan, view: Box) -> bool:
+        """Whether a hole without an object lies well inside another's crop, and its own would be hardly sharper."""
+        surrounded = hole.region.box.padded(max(view.size) // 16, self.plan.size)
+        inside = surrounded.intersect(view) == surrounded
+        return not hole.new_object and inside and view.area <= 2 * self.view(hole.region).area
+
+    def background_parts(self, holes: Sequence[HolePlan], view: Box) -> list[Part]:
+        """One part for each wording, stuff before things and large before small. Slivers join their neighbours."""
+        alike: dict[tuple[str, str], list[Segment]] = defaultdict(list)
+        for hole in holes:
+            for segment in hole.segments:
+                if not segment.new:
+                    alike[wording(segment, hole, self.plan, self.style)].append(segment)
+        areas = {words: sum(segment.region.area for segment in segments) for words, segments in alike.items()}
+        least = min(_SLIVER * self.family.cell**2 * view.area / self.side**2, max(areas.values(), default=0))
+        kept = [words for words in alike if areas[words] >= least]
+        kept.sort(key=lambda words: (alike[words][0].category in THING_IDS, -areas[words]))
+        if len(kept) < len(alike):
+            parts = [Part(*words, tuple(alike[words])) for words in kept]
+            solid = dataclasses.replace(self, side=self.side // 4).made(view, parts, [])
+            owner = solid.owner(np.full(solid.size, -1))
+            for sliver in (segment for words in alike if words not in kept for segment in alike[words]):
+                nearest = np.bincount(owner[solid.sized([sliver.region])], minlength=1).argmax()
+                alike[kept[nearest]].append(sliver)
+        return [Part(*words, tuple(alike[words])) for words in kept]
+
+    def _strength(self, new: Segment | None) -> float:
+        """That of the background, or of a new object. The draft holds no object of a class that it does not know."""
+        if new is None:
+            return self.style.strength or self.family.denoise
+        own = self.family.object_denoise if new.category in THING_IDS else 1.0
+        return self.style.object_strength or max(own, self.style.strength or 0)
 
 
 def _room(hole: HolePlan, new: Segment, frame: Size) -> Region:

@@ -40,14 +40,18 @@ class Routing:
 
 
 class RegionalAttention:
-    """The prompts of one pass. `owner` [H,W] indexes `positive` and `negative`, which are encoded texts [1,T,D]."""
+    """The prompts of one pass. `owner` [H,W] indexes `positive` and `negative`, which are encoded texts [1,T,D].
 
-    def __init__(self, owner: np.ndarray, positive: Sequence[Tensor], negative: Sequence[Tensor]) -> None:
+    With `in_order`, each region has one slot that holds every place in the picture's order, as some add-ons expect.
+    """
+
+    def __init__(
+        self, owner: np.ndarray, positive: Sequence[Tensor], negative: Sequence[Tensor], in_order: bool = False
+    ) -> None:
+        self._in_order = in_order
         cells = (-(-owner.shape[0] // 8), -(-owner.shape[1] // 8))
         self._masks = [resize((owner == index).astype(np.float32), cells) for index in range(len(positive))]
-        texts = [*positive, *negative]
-        length = math.lcm(*(text.shape[1] for text in texts))  # Attention gives the same for a repeated text.
-        self._texts = torch.cat([text.repeat(1, length // text.shape[1], 1) for text in texts]).unflatten(0, (2, -1))
+        self._texts = stacked([*positive, *negative]).unflatten(0, (2, -1))
         self._prepared: dict[object, tuple[Routing, Tensor]] = {}
 
     def spread(self, hidden: Tensor, negative: Sequence[int]) -> tuple[Tensor, Tensor, Routing]:
@@ -60,12 +64,18 @@ class RegionalAttention:
         if key not in self._prepared:
             tokens, width = self._texts.shape[2:]
             shares = region_shares(self._masks, _grid(self._masks[0].shape, count))
-            routing = _route(shares, tokens * width / (channels + tokens), hidden)
+            routing = _route(shares, tokens * width / (channels + tokens), hidden, self._in_order)
             self._texts = self._texts.to(hidden)
             kinds = [self._texts[kind][routing.regions] for kind in negative]
             self._prepared[key] = routing, torch.cat([kind for kind in kinds for _ in range(batch // len(negative))])
         routing, texts = self._prepared[key]
         return torch.embedding(hidden.flatten(0, 1), routing.places), texts, routing
+
+
+def stacked(texts: Sequence[Tensor]) -> Tensor:
+    """Encoded texts [1,T,D] of any lengths as one batch. Cross-attention gives the same for a repeated text."""
+    length = math.lcm(*(text.shape[1] for text in texts))
+    return torch.cat([text.repeat(1, length // text.shape[1], 1) for text in texts])
 
 
 def region_shares(masks: Sequence[np.ndarray], grid: Size) -> np.ndarray:
@@ -86,11 +96,11 @@ def _grid(size: tuple[int, ...], count: int) -> Size:
     return min(grids, key=lambda grid: abs(math.log(grid[0] * size[1] / (grid[1] * size[0]))))
 
 
-def _route(shares: np.ndarray, slot_cost: float, like: Tensor) -> Routing:
+def _route(shares: np.ndarray, slot_cost: float, like: Tensor, in_order: bool) -> Routing:
     """The cheapest dealing, where projecting a slot's text costs as much as `slot_cost` places."""
-    members = [np.flatnonzero(share) for share in shares]
+    members = [np.flatnonzero((share > 0) | in_order) for share in shares]
     counts = np.array([len(member) for member in members])
-    lengths = np.arange(1, counts.max() + 1)[:, None]
+    lengths = np.arange(counts.max() if in_order else 1, counts.max() + 1)[:, None]
     length = int(lengths[((-(-counts // lengths)).sum(1) * (lengths[:, 0] + slot_cost)).argmin(), 0])
     slots = -(-counts // length)
     places, position = np.zeros(slots.sum() * length, np.int64), np.zeros(shares.shape, np.int64)
