@@ -10,6 +10,7 @@ from ..errors import ImCompleteError
 
 SUITES = {
     "large": "`imcomplete remove` at 24 MP beside Pillow",  # First: a child's peak memory counts its parent's.
+    "evaluations": "the model evaluations of every plan beside one stock inpainting's",
     "diffusers": "diffusion painting beside diffusers' own pipeline",
     "comfyui": "diffusion painting beside ComfyUI's stock nodes",
     "planning": "a whole plan beside transformers' DETR pipeline",
@@ -46,6 +47,8 @@ def run(options: argparse.Namespace) -> int:
         print(f"\n## {SUITES[suite][0].upper()}{SUITES[suite][1:]}\n", flush=True)
         if suite == "diffusers":
             print(bench_painting.compare(bench_painting.diffusers_backend(models), models, options))
+        elif suite == "evaluations":
+            print(bench_painting.evaluations(models, options))
         elif suite == "comfyui":
             given = {name: getattr(options, name) for name in ("data", "plans", "steps", "size", "device")}
             arguments = [f"--{name}={value}" for name, value in given.items() if value]
