@@ -145,5 +145,7 @@ def _write_png(file: BinaryIO, values: np.ndarray, metadata: Metadata) -> None:
 def _whole(picture: np.ndarray, kind: type[np.unsignedinteger]) -> np.ndarray:
     if picture.dtype == kind:
         return picture
+    if picture.dtype == bool:
+        return picture * kind(np.iinfo(kind).max)
     levels = np.clip(np.asarray(picture) / np.float32(white(picture)), 0, 1)
     return np.rint(levels * np.iinfo(kind).max).astype(kind)

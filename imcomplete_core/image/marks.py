@@ -14,10 +14,12 @@ from .pictures import alpha_of, colour_channels, has_alpha, rgb, white
 _OPPOSITES = {"white": "black", "transparent": "opaque"}
 _IMPLAUSIBLE = 0.8  # Of the frame: a mask that marks more, all around something, is more likely inverted.
 _SIDE = 256  # A mask's kind is told from a copy this small.
+_STRIP = 32  # Rows that are compared at a time.
 _MID = 0.1  # Levels this far from both black and white are those of a photo, or of a soft edge.
-_ROUGH, _ROUGH_SHARE = 0.03, 0.15
+_ROUGH, _TINT, _PHOTO_SHARE = 0.03, 0.015, 0.15
 _SAME = 0.05  # A copy of the photo is this close to it.
 _STROKE = 0.15  # A stroke on a compressed copy differs by this much on average.
+_LEAST_STROKE = 16  # Pixels.
 _SHEET = 0.75  # A layer with more opaque pixels than this is no brush stroke.
 _WIDEST_MARGIN = 0.85  # Of the frame.
 _FRAMED = 0.8  # Of the frame's edge.
@@ -77,9 +79,7 @@ def _reading(mask: np.ndarray, picture: np.ndarray | None, name: str) -> str:
         own_alpha = np.abs(alpha - alpha_of(resize(picture, size))).max() < _MID
         return "transparent" if layered and not (own_alpha and _changed(mask, picture).any()) else "changed"
     levels = colours.max(2)
-    inner = cv2.erode(shown.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-    rough = inner & _is_mid(levels) & (np.abs(cv2.Laplacian(levels, -1)) > _ROUGH)
-    if rough.sum() > _ROUGH_SHARE * max(inner.sum(), inner.size / 10) and len(np.unique(levels[rough])) > 32:
+    if _is_photo(colours, shown):
         if layered:
             return "transparent"
         raise ImCompleteError(
@@ -103,6 +103,14 @@ def _is_mid(levels: np.ndarray) -> np.ndarray:
     return (levels > _MID) & (levels < 1 - _MID)
 
 
+def _is_photo(colours: np.ndarray, shown: np.ndarray) -> bool:
+    """A photo has many middle levels, with texture or colour. Those of a soft edge are smooth and few, or grey."""
+    levels, inner = colours.max(2), cv2.erode(shown.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    rough, coloured = np.abs(cv2.Laplacian(levels, -1)) > _ROUGH, np.ptp(colours, axis=2) > _TINT
+    lively = inner & _is_mid(levels) & (rough | (coloured & (colours.min(2) > _MID)))
+    return bool(lively.sum() > _PHOTO_SHARE * max(inner.sum(), inner.size / 10) and len(np.unique(levels[lively])) > 32)
+
+
 def _is_copy(colours: np.ndarray, photo: np.ndarray, shown: np.ndarray) -> bool:
     """Black and white are left out: there a plain mask is like the photo too."""
     telling = shown & _is_mid(photo.mean(2))
@@ -112,13 +120,18 @@ def _is_copy(colours: np.ndarray, photo: np.ndarray, shown: np.ndarray) -> bool:
 def _changed(mask: np.ndarray, picture: np.ndarray) -> np.ndarray:
     """Where a copy of the picture differs from it by more than its compression explains."""
     size = min(mask.shape[:2], picture.shape[:2])
-    planes = cv2.absdiff(rgb(mask, size), rgb(picture, size))
-    difference = reduce(np.maximum, np.moveaxis(planes, 2, 0)) * (alpha_of(resize(mask, size)) > 0)
+    copy, photo, difference = resize(mask, size), resize(picture, size), np.empty(size, np.float32)
+    for rows in (slice(top, top + _STRIP) for top in range(0, size[0], _STRIP)):
+        planes = np.moveaxis(cv2.absdiff(rgb(copy[rows]), rgb(photo[rows])), 2, 0)
+        difference[rows] = reduce(np.maximum, planes) * (alpha_of(copy[rows]) > 0)
+    differing = difference > 1.5 / 255
+    if np.count_nonzero(difference > _SAME) > 0.8 * np.count_nonzero(differing):  # It was saved without loss.
+        return differing
     noise = float(np.median(difference[::3, ::3]))
-    if not noise:
-        return difference > 1.5 / 255
     changed = cv2.medianBlur(difference, 3) > min(_SAME + 4 * noise, _STROKE)
     for part in components(changed):
-        if part.area < 16 or difference[part.box.slices][part.mask].mean() < _STROKE + 2 * noise:
-            changed[part.box.slices] &= ~part.mask
+        own = difference[part.box.slices]
+        usual = np.median(own[part.mask])
+        is_stroke = part.area >= _LEAST_STROKE and usual >= _STROKE + 2 * noise
+        changed[part.box.slices] &= ~(part.mask & (own < usual / 4 if is_stroke else True))
     return changed

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import imagecodecs
 import numpy as np
 
@@ -46,16 +47,15 @@ class Samples:
         return self.values.dtype
 
     def _colours(self, inks: np.ndarray) -> np.ndarray:
-        levels = inks / np.float32(white(inks))
-        if self.profile:
-            colours = _converted(levels, self.profile, SRGB, "cmyk", "rgb")
-        else:
-            colours = (1 - levels[..., :3]) * (1 - levels[..., 3:])
-        return np.rint(colours * white(inks)).astype(inks.dtype) if inks.dtype.kind == "u" else colours
+        if self.profile and inks.dtype.kind == "u":
+            return _converted(inks, self.profile, SRGB, "cmyk", "rgb")
+        paper = inks.dtype.type(white(inks)) - inks
+        return cv2.multiply(paper[..., :3], paper[..., [3, 3, 3]], scale=1 / white(inks))
 
     def _inks(self, colours: np.ndarray) -> np.ndarray:
         if self.profile:
-            return _converted(colours[None], SRGB, self.profile, "rgb", "cmyk")[0]
+            deep = np.rint(colours.clip(0, 1) * 65535).astype(np.uint16)
+            return _converted(deep[None], SRGB, self.profile, "rgb", "cmyk")[0] / 65535
         lightest = colours.max(1, keepdims=True)
         return np.hstack([1 - colours / np.maximum(lightest, 1e-6), 1 - lightest])
 
@@ -75,7 +75,6 @@ def _shade(colours: np.ndarray) -> np.ndarray:
 
 
 def _converted(levels: np.ndarray, source: bytes, target: bytes, space: str, target_space: str) -> np.ndarray:
-    deep = np.rint(levels.clip(0, 1) * 65535).astype(np.uint16)
-    return imagecodecs.cms_transform(deep, source, target, colorspace=space, outcolorspace=target_space) / np.float32(
-        65535
+    return imagecodecs.cms_transform(
+        np.ascontiguousarray(levels), source, target, colorspace=space, outcolorspace=target_space
     )
