@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from .image.canvas import Layer
 from .image.geometry import Box, Size, resize
 from .image.regions import Region, union
 
@@ -130,7 +131,8 @@ class Plan:
     own, which a painting's report begins with. It is not saved. `fingerprint` is the scene's; a plan without one
     fits any picture of its size. `absent` names the classes that should be gone from the whole picture, but for the
     objects in the `spared` boxes. A plan that `erases` continues the transparency around its holes, where any other
-    turns a transparent gap into picture.
+    turns a transparent gap into picture. `protected` pixels, those of neighbouring objects, are left as they were, even
+    by a blend band. `relit` layers stand in for painting on parts of the holes, and keep a shadow's ground.
     """
 
     size: Size
@@ -142,6 +144,8 @@ class Plan:
     absent: tuple[str, ...] = ()
     spared: tuple[Box, ...] = ()
     erases: bool = False
+    protected: tuple[Region, ...] = ()
+    relit: tuple[Layer, ...] = ()
 
     def labels(self, view: Box | None = None, size: Size | None = None) -> np.ndarray:
         """The finished uint8 map of `view` (default: the frame), sampled at `size` (default: its own)."""

@@ -58,6 +58,6 @@ def test_faulty_files_are_refused_by_cause(saved, tmp_path):
 def test_every_network_ships_trained_within_the_budget():
     files = {path.stem: path for path in SHIPPED.glob("*.safetensors")}
     planning = {"scene", "depth", "missing", "silhouette", "background"}
-    assert files.keys() == planning | {"oasis", "spade", "structure", "contour"}
+    assert files.keys() == planning | {"oasis", "spade", "leads", "structure", "contour"}
     assert all(int(read_metadata(path)["steps"]) >= 500 for path in files.values())
     assert sum(path.stat().st_size for path in files.values()) <= 30e6

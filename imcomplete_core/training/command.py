@@ -19,6 +19,7 @@ RECIPES = {
     "background": "background.BackgroundRecipe",
     "oasis": "painter.OasisRecipe",
     "spade": "painter.SpadeRecipe",
+    "leads": "leads.LeadRecipe",
     "structure": "structure.StructureRecipe",
     "contour": "contour.ContourRecipe",
 }
