@@ -116,7 +116,8 @@ def finished(results: Sequence[Result], *more: Any) -> io.NodeOutput:
     """The outputs that `sockets.result_outputs` declares, followed by `more`."""
     text = report([result.report.lines for result in results])
     image, changed = batch([result.picture for result in results]), batch([result.changed for result in results])
-    return io.NodeOutput(image, changed, text, *more, ui=shown(text))
+    doubted = [bool(result.report.doubted) for result in results]
+    return io.NodeOutput(image, changed, text, *more, ui=shown(text) | {"doubted": doubted})
 
 
 def _array(tensor: Tensor) -> np.ndarray:

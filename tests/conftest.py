@@ -4,6 +4,14 @@ import pytest
 from host import import_host, serving
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_state(tmp_path_factory):
+    """Keeps the command line's list of its results out of the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def models():
     """The shipped models on the CPU, loaded once for all tests."""

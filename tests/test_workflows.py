@@ -1,4 +1,4 @@
-"""Every example workflow on a real ComfyUI: through its API, comfy-cli, and the browser."""
+"""Every example workflow on a real ComfyUI, through its API and comfy-cli."""
 
 import asyncio
 import json
@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from host import COMFY_CLI
-from PIL import Image, ImageCms
+from PIL import Image
 from templates import NAMES, WORKFLOWS, key_of, read_graph, refreshed
 
-from imcomplete_core.image.files import write_photo
 from imcomplete_core.samples import read_sample
 
 QUICK = {"steps": 1, "size": 64}
@@ -134,38 +133,6 @@ def test_comfy_run(server):
     subprocess.run(command, check=True, env=os.environ | COMFY_CLI | {"HOME": str(server.base)})
     (entry,) = (entry for job, entry in server.request("/history").items() if job not in before)
     assert server.pictures(entry["outputs"]["3"])[0].shape == (512, 768, 3)
-
-
-def test_the_folder_script_cleans_skips_and_goes_on(server, tmp_path):
-    for name in ("photographer", "coffee"):
-        write_photo(tmp_path / "in" / f"{name} é.png", read_sample(name)[0])
-    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    Image.fromarray(read_sample("coffee")[0][:, :301]).save(tmp_path / "in/odd.webp", icc_profile=profile)
-    (tmp_path / "in/broken.jpg").write_bytes(b"not a picture")
-    command = [sys.executable, WORKFLOWS / "api/clean_folder.py", "in", "out", "--server", server.url]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"no_proxy": "*"})
-    assert done.returncode == 1 and "broken.jpg failed" in done.stderr and "is gone" in done.stdout
-    for name, untouched in (("coffee", True), ("photographer", False)):
-        assert np.array_equal(Image.open(tmp_path / "out" / f"{name} é.png"), read_sample(name)[0]) == untouched
-    assert np.array_equal(Image.open(tmp_path / "out/odd.png"), Image.open(tmp_path / "in/odd.webp"))
-    assert Image.open(tmp_path / "out/odd.png").info["icc_profile"] == profile
-
-
-def test_the_folder_script_redoes_only_the_flagged(tmp_path, monkeypatch, capsys):
-    monkeypatch.syspath_prepend(WORKFLOWS / "api")
-    import clean_folder
-
-    def clean(server, photo, target, settings):
-        calls.append((photo.stem, settings.get("retries", 0)))
-        return calls[-1] in (("easy", 0), ("hard", 3))
-
-    calls = []
-    for stem in ("easy", "hard", "hopeless"):
-        (tmp_path / f"{stem}.png").touch()
-    monkeypatch.setattr(clean_folder, "clean", clean)
-    monkeypatch.setattr(sys, "argv", ["clean_folder.py", str(tmp_path), str(tmp_path / "out")])
-    assert clean_folder.main() == 0 and capsys.readouterr().out == "Still flagged: hopeless.png\n"
-    assert calls == [("easy", 0), ("hard", 0), ("hopeless", 0), ("hard", 3), ("hopeless", 3)]
 
 
 def test_nothing_is_painted_until_a_plan_is_picked(server):

@@ -1,8 +1,10 @@
-"""Removes named objects from every photo of a folder through a running ComfyUI, then redoes the flagged ones.
+"""Removes named objects from every photo of a folder through a running ComfyUI.
 
     python clean_folder.py PHOTOS OUT --names "person, car"
 
-It queues clean-a-folder.json, and needs only packages that ComfyUI's Python has once the pack is installed.
+It queues clean-a-folder.json, and again on each result that its check flags. It leaves no picture on the server.
+The status is 1 if a photo failed, was skipped, or is still flagged. Run it with ComfyUI's Python, after
+`pip install imagecodecs pillow-heif platformdirs tifffile`.
 """
 
 import argparse
@@ -10,59 +12,86 @@ import io
 import json
 import sys
 import time
+import uuid
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import requests
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp"}
-LOAD, REMOVE, SAVE, CHECK = "1", "2", "3", "4"
+sys.path.append(str(Path(__file__).resolve().parents[2]))
+
+from imcomplete_core.cli.destination import Destination
+from imcomplete_core.cli.tasks import Task, pictures_in, unread_in
+from imcomplete_core.errors import ImCompleteError
+from imcomplete_core.image.canvas import Canvas, Layer
+from imcomplete_core.image.files import read_photo, write_photo
+from imcomplete_core.image.geometry import Box
+from imcomplete_core.image.pictures import rgb
+from imcomplete_core.image.regions import Region
+
+ROUNDS = 3
+_BLANK = np.zeros((1, 1, 3), np.uint8)
 
 
 def call(method: str, url: str, **options: Any) -> requests.Response:
     reply = requests.request(method, url, timeout=300, **options)
     if not reply.ok:
-        raise RuntimeError(reply.text)
+        raise ImCompleteError(f"ComfyUI answered {reply.status_code}: {reply.text[:500]}")
     return reply
 
 
-def as_png(photo: Path) -> bytes:
-    """The photo, decoded here: ComfyUI 0.30's Load Image blackens the last column of a lossy WebP of odd width."""
-    pixels = cv2.imdecode(np.fromfile(photo, np.uint8), cv2.IMREAD_COLOR) if photo.stat().st_size else None
-    if pixels is None:
-        raise RuntimeError("it is not a picture that can be read")
-    return cv2.imencode(".png", pixels)[1].tobytes()
+def upload(server: str, name: str, pixels: np.ndarray) -> None:
+    """Put a picture in the server's temp folder, in place of any of that name."""
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=1)
+    form = {"type": "temp", "overwrite": "true"}
+    call("POST", f"{server}/upload/image", files={"image": (name, file.getvalue())}, data=form)
 
 
-def save(content: bytes, photo: Path, target: Path) -> None:
-    """Write the result whole or not at all, with the colour profile that ComfyUI drops."""
-    with Image.open(photo) as original:
-        profile = original.info.get("icc_profile") if original.mode in ("RGB", "RGBA", "P") else None
-    partial = target.with_name(f".{target.name}.partial")
-    Image.open(io.BytesIO(content)).save(partial, "PNG", icc_profile=profile, compress_level=1)
-    partial.replace(target)
-
-
-def clean(server: str, photo: Path, target: Path, settings: dict[str, Any]) -> bool:
-    """Write one cleaned photo, and say whether it passed the check."""
-    form = {"subfolder": "ImComplete", "type": "temp", "overwrite": "true"}
-    files = {"image": (target.name, as_png(photo))}
-    uploaded = call("POST", f"{server}/upload/image", files=files, data=form).json()
+def remove(server: str, pixels: np.ndarray, settings: dict[str, Any]) -> tuple[np.ndarray, str, bool]:
+    """One run on 8-bit RGB pixels: the result, its report, and whether it is flagged."""
     graph = json.loads(Path(__file__).with_name("clean-a-folder.json").read_bytes())
-    graph[LOAD]["inputs"]["image"] = f"{uploaded['subfolder']}/{uploaded['name']} [temp]"
-    graph[REMOVE]["inputs"] |= settings
-    job = call("POST", f"{server}/prompt", json={"prompt": graph}).json()["prompt_id"]
-    while not (entry := call("GET", f"{server}/history/{job}").json().get(job)):
-        time.sleep(0.1)
-    event, details = entry["status"]["messages"][-1]
-    if event != "execution_success":
-        raise RuntimeError(details.get("exception_message", event))
-    save(call("GET", f"{server}/view", params=entry["outputs"][SAVE]["images"][0]).content, photo, target)
-    print(f"{photo.name}: {entry['outputs'][CHECK]['text'][0]}", flush=True)
-    return all(entry["outputs"][CHECK]["passed"])
+    keys = {node["class_type"]: key for key, node in reversed(graph.items())}
+    files, own = [f"imcomplete-{uuid.uuid4().hex}.png"], keys["ImCompleteRemove"]
+    graph[keys["LoadImage"]]["inputs"]["image"] = f"{files[0]} [temp]"
+    graph[own]["inputs"] |= settings
+    graph["result"] = {"class_type": "PreviewImage", "inputs": {"images": [own, 0]}}
+    upload(server, files[0], pixels)
+    try:
+        job = call("POST", f"{server}/prompt", json={"prompt": graph, "partial_execution_targets": ["result"]}).json()
+        while not (entry := call("GET", f"{server}/history/{job['prompt_id']}").json().get(job["prompt_id"])):
+            time.sleep(0.1)
+        event, details = entry["status"]["messages"][-1]
+        if event != "execution_success":
+            raise ImCompleteError(details.get("exception_message", "It was cancelled.").strip())
+        results, said = entry["outputs"]["result"]["images"], entry["outputs"][own]
+        files += [result["filename"] for result in results]
+        content = call("GET", f"{server}/view", params=results[0]).content
+        return np.asarray(Image.open(io.BytesIO(content))), " ".join(said["text"][0].split()), said["doubted"][0]
+    finally:
+        for name in files:  # ComfyUI's API cannot delete a file.
+            upload(server, name, _BLANK)
+
+
+def clean(server: str, source: Path, target: Path, settings: dict[str, Any]) -> bool:
+    """Write one cleaned photo with the depth, alpha and metadata that ComfyUI drops. Says whether it is flagged."""
+    photo = read_photo(source)
+    pixels = sent = np.rint(rgb(photo.picture).clip(0, 1) * 255).astype(np.uint8)
+    flagged = False
+    for seed in range(ROUNDS):
+        result, report, doubted = remove(server, pixels, settings | {"seed": seed})
+        if seed and np.array_equal(result, pixels):
+            break
+        print(f"{source.name}: {report}", flush=True)
+        pixels, flagged = result, doubted
+        if not flagged:
+            break
+    canvas = Canvas(photo.picture)
+    canvas.put(Layer(Box.of(canvas.size), rgb(pixels), Region.of((pixels != sent).any(2))))
+    for note in write_photo(target, canvas.picture, photo):
+        print(f"{source.name}: {note}")
+    return flagged
 
 
 def main() -> int:
@@ -70,28 +99,33 @@ def main() -> int:
     parser.add_argument("photos", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--names", default="person", help="default: person")
-    parser.add_argument("--retries", type=int, default=3, help="seeds to try on a flagged photo (default: 3)")
+    parser.add_argument("--retries", type=int, default=3, help="seeds to try on a hole that fails (default: 3)")
     parser.add_argument("--server", default="http://127.0.0.1:8188", help="default: http://127.0.0.1:8188")
+    parser.add_argument("--overwrite", action="store_true", help="replace files in OUT that are not earlier results")
     options = parser.parse_args()
-    photos = sorted(p for p in options.photos.iterdir() if p.suffix.lower() in SUFFIXES and not p.name.startswith("."))
-    if options.out.resolve() == options.photos.resolve() or len({photo.stem for photo in photos}) < len(photos):
-        parser.error("give an OUT other than PHOTOS, and photos whose names differ before the ending")
-    options.out.mkdir(parents=True, exist_ok=True)
+    if not (options.photos.is_dir() and (photos := pictures_in(options.photos))):
+        parser.error(f"{options.photos} is not a folder of pictures")
+    try:
+        out = Destination(options.out, [path for paths in photos.values() for path in paths], options.overwrite)
+    except ImCompleteError as error:
+        parser.error(str(error))
 
-    broken = []
-    for settings in ({}, {"seed": 1, "retries": options.retries}):
-        flagged = []
-        for photo in photos:
-            try:
-                target = options.out / f"{photo.stem}.png"
-                if not clean(options.server, photo, target, {"names": options.names, **settings}):
-                    flagged.append(photo)
-            except (RuntimeError, UnidentifiedImageError) as error:
-                broken.append(photo)
-                print(f"{photo.name} failed: {error}", file=sys.stderr)
-        photos = flagged
-    print("Still flagged:", ", ".join(photo.name for photo in photos) or "none")
-    return int(bool(broken))
+    settings = {"names": options.names, "check": True, "retries": options.retries, "variations": 1}
+    flagged, failed = [], unread_in(options.photos)
+    for path in failed:
+        print(f"{path.name} failed: this kind of picture is not read.", file=sys.stderr)
+    for stem, paths in photos.items():
+        try:
+            source = Task(stem, {"photo": paths}).file("photo")
+            flagged += [source.name] * clean(options.server.rstrip("/"), source, out.path(stem), settings)
+            out.record()
+        except requests.RequestException as error:
+            sys.exit(f"No ComfyUI answers at {options.server} ({type(error).__name__}). Start it, or give --server.")
+        except (ImCompleteError, OSError) as error:
+            failed += paths
+            print(f"{paths[0].name} failed: {error}", file=sys.stderr)
+    print("Still flagged:", ", ".join(flagged) or "none")
+    return int(bool(failed or flagged))
 
 
 if __name__ == "__main__":

@@ -37,4 +37,4 @@ def do(session: "Session", task: "Task") -> None:
     if why:
         session.write(why, draw_attention(picture, scene, guesses, None))
     write_json(summary, summarise(plan))
-    session.tell(summary, plan.report.lines)
+    session.tell(summary, describe_plan(plan).lines)
