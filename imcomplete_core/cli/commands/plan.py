@@ -23,6 +23,7 @@ def do(session: "Session", task: "Task") -> None:
     from ...planning.planner import plan_guesses
     from ...planning.preview import draw_attention, draw_plan
     from ...planning.storage import summarise, write_json
+    from ...planning.summary import describe_plan
 
     given, models, out, picture = session.options, session.models, session.out, session.photo(task).picture
     labels, silhouette, preview = (out.path(task.stem, part) for part in (".labels", ".silhouette", ".preview"))
