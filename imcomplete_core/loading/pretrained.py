@@ -9,7 +9,7 @@ import torch
 from safetensors import SafetensorError
 from torch import nn
 
-from ..errors import ImCompleteError
+from ..errors import ModelError
 from .weights import check_values
 
 _PATIENCE = 20  # Seconds for the hub's first answer.
@@ -35,11 +35,11 @@ def load_pretrained(loader: Any, name: str, folders: Sequence[Path], **options: 
                 _await_hub(source)
                 loaded = _load(loader, source, False, options)
     except SafetensorError as error:
-        raise ImCompleteError(f"The weights of {_place(source)} are cut off ({error}). Download them again.") from None
+        raise ModelError(f"The weights of {_place(source)} are cut off ({error}). Download them again.") from None
     except (OSError, ValueError) as error:
         size = f" ({_DEFAULT_MODELS[name]})" if name in _DEFAULT_MODELS else ""
         folder = folders[0] / Path(name).name if folders else "a folder given with --models"
-        raise ImCompleteError(
+        raise ModelError(
             f"Cannot load the model {name}{size}. Check the name and the network, or download "
             f"https://huggingface.co/{name} into {folder}. The cause: {str(error).splitlines()[0]}"
         ) from error

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
-from ..errors import ImCompleteError
+from ..errors import ModelError
 from ..image.saving import replacing
 from ..networks.base import Network
 
@@ -50,15 +50,15 @@ def read_metadata(path: Path) -> dict[str, str]:
         with safe_open(path, "pt") as file:
             metadata: dict[str, str] = file.metadata() or {}
     except FileNotFoundError:
-        raise ImCompleteError(
+        raise ModelError(
             f"The weights file {path} is missing. Install the pack again, or make it with `imcomplete train`."
         ) from None
     except (SafetensorError, OSError) as error:
-        raise ImCompleteError(f"{path} is cut off or is not a safetensors file ({error}). Copy it again.") from None
+        raise ModelError(f"{path} is cut off or is not a safetensors file ({error}). Copy it again.") from None
     if not {"kind", "format_version", "config"} <= metadata.keys():
-        raise ImCompleteError(f"{path} is not an ImComplete weights file. Choose one made by `imcomplete train`.")
+        raise ModelError(f"{path} is not an ImComplete weights file. Choose one made by `imcomplete train`.")
     if metadata["format_version"] != str(FORMAT_VERSION):
-        raise ImCompleteError(f"{path} has weights format {metadata['format_version']}. Update ImComplete to read it.")
+        raise ModelError(f"{path} has weights format {metadata['format_version']}. Update ImComplete to read it.")
     return metadata
 
 
@@ -66,13 +66,13 @@ def load_weights(network_type: type[N], path: Path) -> N:
     """Build the network that `path` describes and load it strictly, on the CPU, ready to run."""
     metadata = read_metadata(path)
     if metadata["kind"] != network_type.kind:
-        raise ImCompleteError(f"{path} holds {metadata['kind']} weights, but {network_type.kind} weights are needed.")
+        raise ModelError(f"{path} holds {metadata['kind']} weights, but {network_type.kind} weights are needed.")
     try:
         network = network_type.unfilled(json.loads(metadata["config"]))
         with safe_open(path, "pt") as file:
             network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
     except (RuntimeError, TypeError, ValueError) as error:
-        raise ImCompleteError(f"{path} does not match its own config: {error}") from None
+        raise ModelError(f"{path} does not match its own config: {error}") from None
     check_values(network, path)
     return network.eval().requires_grad_(False)
 
@@ -81,7 +81,7 @@ def check_values(network: nn.Module, file: Path | str) -> None:
     """Refuse weights that hold NaN, or that are largely zeros, as a download that never finished leaves them."""
     tensors = [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
     if not all(math.isfinite(tensor.sum(dtype=torch.float32)) for tensor in tensors):
-        raise ImCompleteError(f"{file} holds NaN or infinite weights. Copy it again, or train it again.")
+        raise ModelError(f"{file} holds NaN or infinite weights. Copy it again, or train it again.")
     matrices = [tensor.flatten()[::_STRIDE] for tensor in tensors if tensor.ndim > 1]
     if sum(int((matrix == 0).sum()) for matrix in matrices) > _MOST_ZEROS * sum(map(len, matrices)):
-        raise ImCompleteError(f"{file} is damaged: much of it is zeros. Copy it again.")
+        raise ModelError(f"{file} is damaged: much of it is zeros. Copy it again.")
