@@ -1,7 +1,9 @@
+import os
 from types import SimpleNamespace
 
 import pytest
 from host import import_host, serving
+from templates import CHECKPOINT
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -52,7 +54,9 @@ def server(pack, tmp_path_factory):
 
     base = tmp_path_factory.mktemp("server")
     checkpoint = write_checkpoint(base / "models/checkpoints/512-inpainting-ema.safetensors")
+    os.link(checkpoint, checkpoint.with_name(CHECKPOINT))
     write_lora(base / "models/loras/style.safetensors")
     with serving(base, options=["--preview-method", "latent2rgb"]) as running:
         yield running
     checkpoint.unlink()
+    checkpoint.with_name(CHECKPOINT).unlink()

@@ -17,6 +17,7 @@ from PIL import Image, ImageOps
 
 WORKFLOWS = ROOT / "workflows"
 NAMES = sorted(path.stem for path in (WORKFLOWS / "api").glob("*.json"))
+CHECKPOINT = "sd-v1-5-inpainting.safetensors"  # The tests have a stand-in for this one.
 THUMBNAIL = 400
 _WIDGETS = {"INT": 0, "FLOAT": 0, "STRING": "", "BOOLEAN": False, "COMBO": "", "COLOR": "#000000", "PAINTER": ""}
 _COMPARE_VIEW = {"__value__": ["", ""]}

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from host import COMFY_CLI
 from PIL import Image
-from templates import NAMES, WORKFLOWS, key_of, read_graph, refreshed
+from templates import CHECKPOINT, NAMES, WORKFLOWS, key_of, read_graph, refreshed
 
 from imcomplete_core.samples import read_sample
 
@@ -49,7 +49,7 @@ def listen(server, graph, on_event=lambda event: None):
     return asyncio.run(collect())
 
 
-RUNNABLE = [name for name in NAMES if model_files(read_graph(name)) <= {"512-inpainting-ema.safetensors"}]
+RUNNABLE = [name for name in NAMES if model_files(read_graph(name)) <= {"512-inpainting-ema.safetensors", CHECKPOINT}]
 
 
 @pytest.mark.parametrize("name", RUNNABLE)
