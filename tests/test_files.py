@@ -1,6 +1,7 @@
 """Picture files in every form that cameras and editors write."""
 
 import cv2
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
@@ -150,6 +151,13 @@ def test_a_ten_bit_heic_stays_deep(tmp_path):
     write_photo(tmp_path / "out.heic", photo.picture, photo)
     again = read_photo(tmp_path / "out.heic").picture
     assert len(np.unique(again)) > 600 and np.abs(again.astype(int) - ramp).max() < 400
+
+
+@pytest.mark.parametrize("bits", [10, 12])
+def test_a_deep_avif_stays_deep(tmp_path, bits):
+    (tmp_path / "in.avif").write_bytes(imagecodecs.avif_encode(DEEP >> (16 - bits), 100, bitspersample=bits))
+    picture = read_photo(tmp_path / "in.avif").picture
+    assert picture.dtype == np.uint16 and np.abs(picture.astype(int) - DEEP).max() < 200
 
 
 @pytest.mark.parametrize("name", ["in.gif", "in.png", "in.webp", "in.tif"])

@@ -15,6 +15,7 @@ from test_cli import HOLE, LAKE, changed_only_near, imcomplete, read  # noqa: F4
 
 from imcomplete_core.cli.tasks import find_tasks
 from imcomplete_core.image.files import write_photo
+from imcomplete_core.values import Report, Result
 
 SMALL = Image.fromarray(LAKE[:64, :64])
 
@@ -116,6 +117,18 @@ def test_resuming_does_only_what_is_missing_or_out_of_date(run):
     assert re.findall(r"(\w) is done already", run(line)[1]) == ["a", "d"]
     assert read("out/c.png").shape[0] == 32 and len(names("out")) == 8
     assert "done already" not in run(f"{line} --seed 1")[1]
+
+
+def test_a_doubted_result_is_named_at_the_end_and_fails_a_strict_run(run, monkeypatch):
+    def doubting(picture, *_, **__):
+        return [Result(picture, picture[..., 0] < 0, Report(doubted=("Still seen.",) * (len(picture) == 32)))]
+
+    monkeypatch.setattr("imcomplete_core.cli.session.paint", doubting)
+    SMALL.save("in/a.png")
+    SMALL.crop((0, 0, 32, 32)).save("in/b.png")
+    status, _, err = run("remove in none.png -o out")
+    assert status == 0 and "1 of 2 pictures need a look: b" in err
+    assert [run("remove in none.png -o out --strict --resume")[0] for _ in range(2)] == [3, 3]
 
 
 def test_the_processes_of_accelerate_share_a_folder_and_outlast_a_broken_picture(run, tmp_path):

@@ -86,7 +86,8 @@ def test_a_news_photo_keeps_its_iptc_and_comment(tmp_path):
     PICTURE.save(tmp_path / "in.jpg", extra=b"\xff\xed" + struct.pack(">H", len(record) + 2) + record, comment="Hi")
     assert saved_again(tmp_path / "in.jpg", "same.jpg")[0].info["comment"] == b"Hi"
     saved_again(tmp_path / "in.jpg", "between.tif")
-    assert IptcImagePlugin.getiptcinfo(saved_again(tmp_path / "between.tif", "out.jpg")[0]) == {(2, 116): b"Agency"}
+    saved_again(tmp_path / "between.tif", "between.png")
+    assert IptcImagePlugin.getiptcinfo(saved_again(tmp_path / "between.png", "out.jpg")[0]) == {(2, 116): b"Agency"}
 
 
 @pytest.mark.parametrize(

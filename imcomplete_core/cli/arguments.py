@@ -29,6 +29,7 @@ def add_files(parser: argparse.ArgumentParser, required: bool = True, folder_onl
         add("--merge", action="store_true", help="give a picture all of its masks in a folder at once")
     add("--overwrite", action="store_true", help=OVERWRITE_HELP)
     add("--resume", action="store_true", help="skip the pictures that this same command has finished")
+    add("--strict", action="store_true", help="exit with 3 if a result is doubted, as by a failed check")
 
 
 def _format(text: str) -> str:

@@ -17,10 +17,11 @@ from .tasks import Task, find_tasks, subfolders_of, unread_in
 
 Do = Callable[[Session, Task], None]
 _BESIDE_THE_RESULT = {"out", "overwrite", "resume", "device"}
+_DONE, _DOUBTED, _FAILED = "are done", "need a look", "failed"
 
 
 def run(options: argparse.Namespace, do: Do) -> int:
-    """Do every picture that can be done. The status is 1 if any could not."""
+    """Do every picture that can be done. The status is 1 if any could not, or with --strict 3 if any is doubted."""
     Image.MAX_IMAGE_PIXELS = None  # `check_size` sets the limit.
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # An editor's history in XMP runs to megabytes.
     for name, value in vars(options).items():
@@ -34,14 +35,19 @@ def run(options: argparse.Namespace, do: Do) -> int:
             _warn(f"Skipped {path}: that kind of file is not read. Export it as TIFF, PNG or JPEG.")
     tasks = _tasks(options, given) if given else [Task(options.command, {})]
     session = Session(options, tasks, processes.device)
-    numbered = list(enumerate(tasks, 1))
-    own = [task.stem for number, task in processes.share(numbered) if not _done(session, task, do, number, len(tasks))]
-    failed = sorted(processes.gathered(own))
-    if given and not processes.index:
+    mine = processes.share(list(enumerate(tasks, 1)))
+    ends = processes.gathered([(number, _do(session, task, do, number, len(tasks))) for number, task in mine])
+    if processes.index:
+        return 0
+    stems = {
+        kind: [tasks[number - 1].stem for number, end in sorted(ends) if end == kind] for kind in (_DOUBTED, _FAILED)
+    }
+    if given:
         _remark(options, given, tasks)
-        if failed and len(tasks) > 1:
-            _warn(f"{len(failed)} of {len(tasks)} pictures failed: {', '.join(failed)}")
-    return int(bool(failed or unread) and not processes.index)
+    for kind, named in stems.items():
+        if named and len(tasks) > 1:
+            _warn(f"{len(named)} of {len(tasks)} pictures {kind}: {', '.join(named)}")
+    return 1 if stems[_FAILED] or unread else 3 if stems[_DOUBTED] and options.strict else 0
 
 
 def _tasks(options: argparse.Namespace, given: dict[str, Path]) -> list[Task]:
@@ -52,23 +58,24 @@ def _tasks(options: argparse.Namespace, given: dict[str, Path]) -> list[Task]:
     return find_tasks(given, merged)
 
 
-def _done(session: Session, task: Task, do: Do, number: int, count: int) -> bool:
-    heading, job = f"Picture {number} of {count}: " if count > 1 else "", ""
+def _do(session: Session, task: Task, do: Do, number: int, count: int) -> str:
+    """How the task ended. Under --strict a doubted one stays unfinished, so that resuming names it again."""
+    heading, end, job = f"Picture {number} of {count}: " if count > 1 else "", _FAILED, ""
     try:
-        wanted = _job(session.options, task)
-        if getattr(session.options, "resume", False) and session.out.ledger.finished(wanted):
+        job = _job(session.options, task)
+        if session.options.resume and session.out.ledger.finished(job):
             print(f"{heading}{task.stem} is done already.", flush=True)
-            return True
+            return _DONE
         session.begin(task, heading)
         do(session, task)
-        job = wanted
+        end = _DOUBTED if session.doubted else _DONE
     except (ImCompleteError, OSError) as error:
         _warn(f"{heading}{task.stem}: {error}")
     except Exception:
         _warn(f"{heading}{task.stem}: an unexpected error.\n{traceback.format_exc()}")
     finally:
-        session.out.record(job)
-    return bool(job)
+        session.out.record("" if end == _FAILED or (end == _DOUBTED and session.options.strict) else job)
+    return end
 
 
 def _job(options: argparse.Namespace, task: Task) -> str:

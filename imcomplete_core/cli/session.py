@@ -43,10 +43,11 @@ class Session:
         )
         self._heading, self._merged = "", list[str]()
         self._photos: dict[Path, Photo] = {}
+        self.doubted = False
 
     def begin(self, task: Task, heading: str = "") -> None:
         """Turn to the next picture, whose reports start with `heading`."""
-        self._heading, self._merged, self._photos = heading, [], {}
+        self._heading, self._merged, self._photos, self.doubted = heading, [], {}, False
         if "draft" in task.sources:
             draft = self.photo(task, "draft").picture
             self.painter = replace(self.painter, filler=filler_from(self.options, self.models, draft))
@@ -88,6 +89,7 @@ class Session:
 
     def save(self, path: Path, result: Result, photo: Photo | None = None) -> None:
         """Write a result as `photo` was stored, and print its report."""
+        self.doubted |= bool(result.report.doubted)
         self.tell(path, (*result.report.lines, *self.write(path, result.picture, photo)))
 
     def write(self, path: Path, picture: np.ndarray, photo: Photo | None = None) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ def band_width(frame: Size, thickness: float = math.inf) -> int:
 
     It is less for a hole of little `thickness`, where the band would change far more than the hole does.
     """
-    return round(min(max(frame) // 200, thickness / 16))
+    return int(min(max(frame) // 200, thickness / 16))
 
 
 class Layer(NamedTuple):

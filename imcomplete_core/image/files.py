@@ -15,7 +15,7 @@ from . import formats
 from .formats import ALPHA, BRIGHT, CMYK, DEEP, GREY, WIDE, Format, format_of
 from .metadata import Metadata
 from .pictures import alpha_of, colour_channels, has_alpha, white
-from .reading import Photo, read_photo
+from .reading import IPTC_TEXT, Photo, read_photo
 from .saving import replacing
 from .stored import SRGB
 from .tiff import write_tiff
@@ -131,6 +131,8 @@ def _write_png(file: BinaryIO, values: np.ndarray, metadata: Metadata) -> None:
         chunks.add(name, content)
     for key, text in metadata.text.items():
         chunks.add_text(key, text)
+    if metadata.iptc:
+        chunks.add_text(IPTC_TEXT, f"\niptc\n{len(metadata.iptc):8}\n{metadata.iptc.hex()}\n")
     if metadata.xmp:
         chunks.add_itxt("XML:com.adobe.xmp", metadata.xmp)
     exif = metadata.exif_block() if metadata.exif else b""

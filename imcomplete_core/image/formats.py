@@ -28,7 +28,7 @@ PROFILE, EXIF, XMP, IPTC, TEXT, GAMMA = "colour profile", "EXIF", "XMP", "IPTC",
 _TAGS = frozenset({PROFILE, EXIF, XMP})
 
 FORMATS = {
-    "png": Format("PNG", (".png",), _TAGS | {ALPHA, GREY, DEEP, TEXT, GAMMA}, 1_000_000),
+    "png": Format("PNG", (".png",), _TAGS | {ALPHA, GREY, DEEP, IPTC, TEXT, GAMMA}, 1_000_000),
     "jpeg": Format("JPEG", (".jpg", ".jpeg", ".jfif", ".jpe"), _TAGS | {GREY, CMYK, IPTC}, 65_500),
     "webp": Format("WEBP", (".webp",), _TAGS | {ALPHA}, 16_383),
     "tiff": Format("TIFF", (".tif", ".tiff"), _TAGS | {ALPHA, GREY, CMYK, DEEP, WIDE, BRIGHT, IPTC}),

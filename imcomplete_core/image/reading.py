@@ -23,6 +23,7 @@ T = TypeVar("T")
 pillow_heif.register_heif_opener()
 _COLOUR_CHUNKS = (b"gAMA", b"cHRM", b"sRGB", b"cICP")
 _PACKED_TEXT = ("XML:com.adobe.xmp", "Raw profile type", "exif:", "Thumb::")  # Copies of other records, and previews.
+IPTC_TEXT = "Raw profile type iptc"  # Where ImageMagick and ExifTool keep it in a PNG.
 _IPTC = 0x0404  # Among Photoshop's resources.
 _PLAIN_PRIMARIES = (1, 2)  # sRGB's, or none stated.
 
@@ -107,6 +108,8 @@ def _read(path: Path) -> tuple[Samples, Image.Exif, dict[str, Any]]:
         if isinstance(image, PngImagePlugin.PngImageFile):
             info["text"] = {name: text for name, text in image.text.items() if not name.startswith(_PACKED_TEXT)}
             info["colour"] = _colour_chunks(path)
+            if record := bytes.fromhex("".join(image.text.get(IPTC_TEXT, "").split()[2:])):
+                info["iptc"] = record if record.startswith(b"\x1c") else None  # Or it is Photoshop's, with a preview.
         elif isinstance(image, JpegImagePlugin.JpegImageFile):
             info["iptc"] = image.info.get("photoshop", {}).get(_IPTC)
             info["compression"] = {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
@@ -118,9 +121,20 @@ def _read(path: Path) -> tuple[Samples, Image.Exif, dict[str, Any]]:
             values = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
         elif deep:
             values = np.atleast_3d(np.array(pillow_heif.open_heif(path, convert_hdr_to_8bit=False)))
+        elif image.format == "AVIF":
+            values = _deep_avif(path, as_picture(image))
         else:
             values = np.asarray(image) if image.mode == "CMYK" else as_picture(image)
         return Samples(values, white(values), image.mode == "CMYK", info.get("icc_profile")), exif, info
+
+
+def _deep_avif(path: Path, shallow: np.ndarray) -> np.ndarray:
+    """libavif gives 10 or 12 bits unscaled. Pillow's 8 of the same picture say which."""
+    levels = np.atleast_3d(imagecodecs.avif_decode(path.read_bytes()))
+    if levels.dtype == np.uint8:
+        return shallow
+    full = 4095 if levels.max() > 8 * int(shallow.max()) else 1023
+    return np.rint(levels * np.float32(65535 / full)).astype(np.uint16)
 
 
 def _colour_chunks(path: Path) -> dict[bytes, bytes]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--out", type=Path, default=Path("out"), help="a folder (default: out)")
     parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_HELP)
-    parser.set_defaults(files=[], extra_files=[], folder_only=True)
+    parser.set_defaults(files=[], extra_files=[], folder_only=True, resume=False, strict=False)
     add_diffusion(parser)
 
 

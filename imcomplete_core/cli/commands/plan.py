@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def do(session: "Session", task: "Task") -> None:
-    from ...image.inputs import parse_prompts
+    from ...image.inputs import mask_notes, parse_prompts
     from ...jobs.plan import read
     from ...planning.missing import guess_objects
     from ...planning.planner import plan_guesses
@@ -29,7 +29,8 @@ def do(session: "Session", task: "Task") -> None:
     labels, silhouette, preview = (out.path(task.stem, part) for part in (".labels", ".silhouette", ".preview"))
     prompts, summary = parse_prompts("\n".join(given.prompt)), out.path(task.stem, suffix=".json")
     why = out.path(task.stem, ".why") if given.why else None
-    scene = read(picture, session.mask(task, "mask"), grow=given.grow, models=models)
+    mask = session.mask(task, "mask")
+    scene = read(picture, mask, grow=given.grow, models=models)
     guesses = guess_objects(scene, models, given.object, given.rank)
     plan = plan_guesses(scene, guesses, models, given.seed, session.mask(task, "silhouette"), prompts)
     session.write(labels, plan.labels())
@@ -38,4 +39,4 @@ def do(session: "Session", task: "Task") -> None:
     if why:
         session.write(why, draw_attention(picture, scene, guesses, None))
     write_json(summary, summarise(plan))
-    session.tell(summary, describe_plan(plan).lines)
+    session.tell(summary, (*describe_plan(plan).lines, *mask_notes(mask)))
