@@ -84,7 +84,7 @@ def _size(kind, info, specs):
     previews = info["output_node"] and {"IMAGE", "MASK"} & {spec["type"] for spec in specs.values()}
     if kind.startswith("LoadImage") or previews or any(name.startswith("preview") for name in info["output_name"]):
         height += 260
-    return [330, height + 70 * ours]
+    return [330, height + 100 * ours]
 
 
 def _stored(name, value, spec):
@@ -176,9 +176,10 @@ def template(graph, note, classes):
     tallest = max(range(1000, 400, -50), key=lambda tallest: _arrange(parts, tallest)[1])
     groups, scale = _arrange(parts, tallest)
     words = re.sub(r"\(https://[^)]+\)", "", note)
-    height = 50 + 14 * sum(len(line) // 50 + 1 for line in words.splitlines())
+    height = 40 + 19 * sum(len(line) // 34 + 1 for line in words.splitlines())
     help_ = {"id": max(map(int, graph)) + 1, "type": "MarkdownNote", "title": "How to use", "pos": [0, _TITLE]}
-    help_ |= {"size": [_NOTE_WIDTH, height], "flags": {}, "mode": 0, "properties": {}, "widgets_values": [note]}
+    help_ |= {"size": [_NOTE_WIDTH, height], "flags": {}, "mode": 0, "widgets_values": [note]}
+    help_ |= {"properties": {"imcomplete_large": True}}
 
     scale = round(max(_LEAST_SCALE, min(1, scale)), 2)
     view = {"scale": scale, "offset": [round(side / scale) for side in _VIEW_CORNER]}

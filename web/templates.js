@@ -3,6 +3,11 @@ import { app } from "../../scripts/app.js";
 
 app.registerExtension({
   name: "ImComplete.templates",
+  loadedGraphNode(node) {
+    // A note's own 10 pixels cannot be read at that zoom.
+    const element = node.properties.imcomplete_large && node.widgets?.[0]?.element;
+    if (element) element.style.setProperty("--comfy-textarea-font-size", "14px");
+  },
   afterConfigureGraph() {
     const view = app.graph.extra?.imcomplete_view;
     if (!view) return;
