@@ -7,7 +7,7 @@ from pathlib import Path
 
 import stock
 from host import import_host
-from standins import comfy_sd15
+from random_comfy import comfy_sd15
 
 from imcomplete_core.evaluation.bench import add_arguments
 from imcomplete_core.evaluation.bench_painting import Backend, compare

@@ -7,7 +7,8 @@ from functools import cache, partial
 from unittest.mock import patch
 
 import torch
-from standins import MICRO_TEXT, WIDTH, comfy_clip, comfy_model, comfy_vae
+from random_comfy import WIDTH, comfy_clip, comfy_model
+from standins import MICRO_TEXT, comfy_vae
 
 from imcomplete_core.evaluation.standins import randomised
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from random_comfy import WIDTH, comfy_clip, comfy_model, unet_config
 from safetensors.torch import save_file
 
 from imcomplete_core.evaluation.standins import random_module, random_parts, randomised, sd_pipeline
 from imcomplete_core.painting.diffusion.families import SD15
 from imcomplete_core.values import Report
 
-WIDTH = 32
 MICRO_TEXT = {"hidden_size": WIDTH, "intermediate_size": 64, "num_hidden_layers": 3, "num_attention_heads": 2}
 MICRO_VAE = {"block_out_channels": (8, 8, 8, 8), "norm_num_groups": 4}
 MICRO_UNET = {
@@ -79,46 +79,6 @@ def write_diffusers_folder(path):
     return path
 
 
-def unet_config(channels=9, width=32, context=WIDTH, scales=(1, 1, 1), depths=(1, 1, 1), blocks=1):
-    """ComfyUI's description of a UNet. The default has the shape of MICRO_UNET."""
-    return {
-        "image_size": 32,
-        "in_channels": channels,
-        "out_channels": 4,
-        "model_channels": width,
-        "context_dim": context,
-        "channel_mult": list(scales),
-        "num_res_blocks": [blocks] * len(scales),
-        "transformer_depth": [depth for depth in depths for _ in range(blocks)],
-        "transformer_depth_output": [depth for depth in depths for _ in range(blocks + 1)],
-        "transformer_depth_middle": 1,
-        "use_spatial_transformer": True,
-        "use_linear_in_transformer": False,
-        "legacy": False,
-        "adm_in_channels": None,
-    }
-
-
-def comfy_model(config, dtype=torch.float32):
-    """The MODEL for one of `comfy.supported_models`."""
-    import comfy.model_management as memory
-    import comfy.model_patcher
-
-    config.set_inference_dtype(dtype, None)
-    model = config.get_model({}, device=memory.get_torch_device())
-    randomised(model.diffusion_model)
-    return comfy.model_patcher.ModelPatcher(model, memory.get_torch_device(), memory.unet_offload_device())
-
-
-def comfy_clip(tokenizer, encoder, **options):
-    import comfy.sd
-    from comfy.supported_models_base import ClipTarget
-
-    clip = comfy.sd.CLIP(ClipTarget(tokenizer, encoder), model_options=options)
-    randomised(clip.cond_stage_model)
-    return clip
-
-
 def comfy_vae(channels=4):
     import comfy.sd
     from comfy.taesd.taesd import TAESD
@@ -146,20 +106,6 @@ def comfy_checkpoint(channels=9, large=False):
     config.unet_config |= {"num_heads": 2, "num_head_channels": -1}
     clip = comfy_clip(*readers, clip_l_model_config=text, clip_g_model_config=text, dtype=torch.float32)
     return comfy_model(config), clip, comfy_vae()
-
-
-def comfy_sd15(dtype):
-    """(MODEL, CLIP, VAE) in the full shape of SD 1.5 inpainting: 2.1 GB in half precision."""
-    import comfy.sd
-    from comfy import sd1_clip, supported_models
-
-    shape = unet_config(width=320, context=768, scales=(1, 2, 4, 4), depths=(1, 1, 1, 0), blocks=2)
-    layers = {"double_z": True, "z_channels": 4, "resolution": 256, "in_channels": 3, "out_ch": 3, "ch": 128}
-    layers |= {"ch_mult": [1, 2, 4, 4], "num_res_blocks": 2, "attn_resolutions": []}
-    weights = randomised(comfy.sd.AutoencoderKL(ddconfig=layers, embed_dim=4)).state_dict()
-    vae = comfy.sd.VAE(weights, dtype=None if dtype == torch.float16 else dtype)
-    clip = comfy_clip(sd1_clip.SD1Tokenizer, sd1_clip.SD1ClipModel)
-    return comfy_model(supported_models.SD15(shape), dtype), clip, vae
 
 
 def comfy_control_net():

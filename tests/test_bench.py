@@ -8,32 +8,41 @@ from bench_comfyui import comfy_backend
 from plans import meadow
 
 from imcomplete_core.cli.main import main
-from imcomplete_core.evaluation.bench_painting import compare, diffusers_backend
+from imcomplete_core.evaluation.bench_painting import compare, diffusers_backend, evaluations
 from imcomplete_core.evaluation.bench_timing import race
 from imcomplete_core.image.files import write_photo
 from imcomplete_core.planning.storage import SUFFIX, save_plan
 
 
-@pytest.mark.parametrize("host", ["comfyui", "diffusers"])
-def test_painting_is_compared_step_for_step(host, request, models, tmp_path):
-    for name, prompts in {"a": ("sky", "grass", "horse"), "b": ("sky", "grass", "cow"), "c": ("sky",)}.items():
-        photo, plan = meadow(prompts=prompts)
+@pytest.fixture
+def options(tmp_path):
+    """Three plans: one whose horse shares its pass, one whose horse needs its own, and one of sky alone."""
+    plans = meadow((512, 512), tall=True), meadow((512, 512)), meadow((512, 512), ("sky",))
+    for name, (photo, plan) in zip("abc", plans, strict=True):
         save_plan(plan, tmp_path / f"{name}{SUFFIX}")
         write_photo(tmp_path / f"{name}.png", photo)
+    return argparse.Namespace(plans=tmp_path, data=None, steps=1, size=64, segments=[3])
+
+
+def rows_of(text):
+    return [line.strip("| ").split(" | ") for line in text.splitlines() if "All" in line]
+
+
+def test_evaluations_are_counted_at_each_familys_defaults(models, options):
+    sd15, fill = ([float(cell) for cell in row[2:6]] for row in rows_of(evaluations(models, options)))
+    assert sd15 == pytest.approx([3, 2 * (18 + 34 + 16) / 3, 40, 40 * 7 / 3], abs=0.1)
+    assert fill == pytest.approx([3, 20 * 4 / 3, 20, 20 * 7 / 3], abs=0.1)
+
+
+@pytest.mark.parametrize("host", ["comfyui", "diffusers"])
+def test_the_chosen_plans_are_timed_on_either_back_end(host, request, models, options):
     if host == "comfyui":
         backend = comfy_backend(request.getfixturevalue("pack"), standins.comfy_checkpoint())
     else:
         parts = standins.diffusers_pipeline().components
         backend = diffusers_backend(models, {k: v for k, v in parts.items() if v is not None})
-    options = argparse.Namespace(plans=tmp_path, data=None, steps=1, size=64, segments=None)
-    rows = {
-        cells[0]: cells[1:]
-        for line in compare(backend, models, options).splitlines()
-        if (cells := line.strip("| ").split(" | "))
-    }
-    assert [rows[label][0] for label in ("1", "3", "All")] == ["1", "2", "3"]
-    steps = [float(rows[name][-1]) for name in ("Paper's scheme", "Default", "One stock inpainting", "`single`")]
-    assert steps == pytest.approx([(20 + 2 * 60) / 3, (16 + 2 * 34) / 3, 20, 20], abs=0.1)
+    ((_, plans, *seconds),) = rows_of(compare(backend, models, options))
+    assert plans == "2" and min(map(float, seconds)) > 0
 
 
 def test_contenders_take_turns_after_a_warm_up():

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,12 +12,13 @@ from standins import COLOURS, FlatInpainter
 
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.image.canvas import band_width
-from imcomplete_core.image.geometry import Box, resize_mask
+from imcomplete_core.image.geometry import Box, resize, resize_mask
 from imcomplete_core.image.masks import grow
-from imcomplete_core.painting.diffusion.families import SD15
+from imcomplete_core.painting.diffusion.families import FAMILIES, SD15
 from imcomplete_core.painting.diffusion.paint import paint_diffusion, paint_variations
 from imcomplete_core.painting.diffusion.passes import make_passes
 from imcomplete_core.painting.prompts import GROUPINGS, Style, wording
+from imcomplete_core.samples import read_sample
 
 groupings = pytest.mark.parametrize("grouping", GROUPINGS)
 
@@ -260,3 +262,76 @@ def test_bad_input_is_refused():
     ):
         with pytest.raises(ImCompleteError):
             Style(**settings_)
+
+
+def with_family(name, side=128):
+    inpainter = FlatInpainter()
+    inpainter.family = dataclasses.replace(FAMILIES[name], side=side)
+    return inpainter
+
+
+def test_only_a_small_object_or_a_gentler_background_costs_a_second_pass():
+    photo, plan = meadow(tall=True)
+    assert [job.strength for job in jobs_of(photo, plan, photo)] == [0.9]
+    assert [job.strength for job in jobs_of(photo, plan, photo, strength=1)] == [1]
+    assert [job.strength for job in jobs_of(photo, plan, photo, strength=0.5)] == [0.5, 0.9]
+    assert [job.strength for job in jobs_of(*meadow(), photo)] == [0.8, 0.9]
+
+
+@groupings
+def test_an_unknown_object_alone_in_its_hole_is_one_pass_from_noise(grouping):
+    photo, plan = meadow()
+    plan = plan_of(plan.size, hole_of((0, "red", plan.hidden())))
+    assert [job.strength for job in jobs_of(photo, plan, photo, grouping=grouping)] == [1]
+
+
+def test_prompts_suit_the_encoder_and_never_name_what_was_removed():
+    def whole(name, prompts):
+        (photo, plan), inpainter = meadow(prompts=prompts, tall=True), with_family(name)
+        paint_diffusion(photo, dataclasses.replace(plan, avoid=("person",)), inpainter, Style("oil painting"))
+        assert not any("person" in text for job in inpainter.jobs for text in positives(job))
+        return positives(inpainter.jobs[0])
+
+    sky, grass, horse = whole("Flux Fill", ("sky", "grass", "horse"))
+    assert sky.startswith("Sky at the top") and grass.startswith("Grass at the bottom") and "empty" in grass
+    assert horse.startswith("Horse in the centre") and horse.endswith("Oil painting.") and "empty" not in horse
+    (added,), (removed,) = (whole("Flux Kontext", ("sky", "grass", "horse")[:count]) for count in (3, 2))
+    assert "Put horse in the centre" in added and "sky at the top" in added and "empty" in removed
+    turbo = FlatInpainter()
+    turbo.family = dataclasses.replace(turbo.family, cfg=1)
+    paint_diffusion(*meadow(prompts=("sky",)), turbo)
+    assert positives(turbo.jobs[0]) == ["sky, empty scenery, plain background"]
+
+
+@pytest.mark.parametrize("side", [256, 512])
+def test_the_feather_lies_inside_the_hole_and_grows_with_it(side):
+    _, plan = meadow((side, side), ("white",))
+    photo = np.where(plan.hidden()[..., None], np.float32((1, 0, 0)), np.float32(0.05))
+    inpainter = FlatInpainter(side)
+    row = paint_diffusion(photo, plan, inpainter).picture[side // 2, : side // 2]
+    fading = np.flatnonzero((row[:, 0] > 0.06) & (row[:, 0] < 0.94))
+    assert fading[0] >= side // 4 and len(fading) == pytest.approx(0.12 * side / 2, rel=0.2)
+    assert np.abs(np.diff(row[:, 0])).max() < 25 / side and np.ptp(row, axis=1).max() < 1e-3
+    soft = inpainter.jobs[0].soft_mask
+    assert soft[soft.shape[0] // 2, soft.shape[1] // 2] == 1 and soft.min() == 0 and len(np.unique(soft.round(1))) == 11
+
+
+def test_an_editing_models_shift_and_tint_are_undone():
+    photo = resize(read_sample("lake")[0], (256, 256))
+
+    class Drifting(FlatInpainter):
+        def paint(self, job, progress):
+            moved = np.float32([[1.03, 0, -7], [0, 1.02, 3]])
+            size = job.mask.shape[::-1]
+            return cv2.warpAffine(job.pictures[0], moved, size, borderMode=cv2.BORDER_REPLICATE)[
+                None
+            ] * 0.85 + np.float32((0.1, 0.05, 0))
+
+    _, plan = meadow((256, 256), ("wall",))
+    errors = []
+    for name in ("Flux Kontext", "Flux Fill"):
+        inpainter = Drifting()
+        inpainter.family = dataclasses.replace(FAMILIES[name], side=256)
+        result = paint_diffusion(photo, plan, inpainter, start=photo)
+        errors.append(np.abs(result.picture.astype(int) - photo)[plan.hidden()].mean())
+    assert errors[0] < 0.35 * errors[1]

@@ -9,6 +9,7 @@ import stock
 import torch
 from passes import GRASS, SKY, counted, job_of, painted
 from plans import meadow
+from random_comfy import comfy_sd15
 
 from imcomplete_core.painting.diffusion.diffusers_inpainter import DiffusersInpainter, load_inpainter
 from imcomplete_core.painting.diffusion.families import SD15, Sampling
@@ -182,7 +183,7 @@ def test_comfyui_regional_conditioning_covers_the_frame_and_samples(pack):
 
 
 def test_full_size_sd15_runs(comfy):
-    model, clip, vae = standins.comfy_sd15(torch.bfloat16)
+    model, clip, vae = comfy_sd15(torch.bfloat16)
     assert round(sum(each.numel() for each in model.model.diffusion_model.parameters()) / 1e6) == 860
     photo, plan = meadow()
     result = paint_diffusion(

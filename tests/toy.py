@@ -14,8 +14,9 @@ from diffusers import DDPMScheduler, DPMSolverMultistepScheduler, UNet2DConditio
 from diffusers.models.autoencoders.vae import DiagonalGaussianDistribution
 from diffusers.models.modeling_outputs import AutoencoderKLOutput
 from host import comfyui_folder
+from random_comfy import comfy_model, unet_config
 from safetensors.torch import load_file, save_file
-from standins import COLOURS, MICRO_TEXT, MICRO_UNET, MICRO_VAE, comfy_checkpoint, comfy_model, unet_config
+from standins import COLOURS, MICRO_TEXT, MICRO_UNET, MICRO_VAE, comfy_checkpoint
 from torch.nn import functional
 from transformers import CLIPTokenizer
 
@@ -32,6 +33,7 @@ UNET = {
     "norm_num_groups": 4,
 }  # About SD's channels to a group.
 SCHEDULE = {**NOISE_SCHEDULE, "prediction_type": "v_prediction"}
+PROMPTS = [", ".join(name for bit, name in enumerate(COLOURS) if code >> bit & 1) for code in range(2 ** len(COLOURS))]
 
 
 def encode(images):
@@ -43,7 +45,7 @@ def decode(latents):
     return functional.interpolate(latents[:, :3] * SCALE, scale_factor=8)
 
 
-def pipeline(weights=WEIGHTS):
+def pipeline(weights=WEIGHTS, encode=encode):
     """The toy as a diffusers pipeline."""
     vocabulary = comfyui_folder() / "comfy" / "sd1_tokenizer"
     tokens = json.loads((vocabulary / "vocab.json").read_bytes())
@@ -62,7 +64,8 @@ def pipeline(weights=WEIGHTS):
         parts["unet"].load_state_dict(load_file(weights))
 
     def certain(images):
-        moments = functional.pad(encode(images), (0, 0, 0, 0, 0, 4), value=-30)
+        latents = encode(images)
+        moments = torch.cat([latents, torch.full_like(latents, -30)], 1)
         return AutoencoderKLOutput(DiagonalGaussianDistribution(moments))
 
     parts["vae"].encode, parts["vae"].decode = certain, lambda latents, **_: (decode(latents),)
@@ -112,11 +115,8 @@ def examples(count, palette):
 def train(out, steps, batch):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(0)
-    prompts = [
-        ", ".join(name for bit, name in enumerate(COLOURS) if code >> bit & 1) for code in range(2 ** len(COLOURS))
-    ]
     with torch.no_grad():
-        texts = pipeline(None).encode_prompt(prompts, "cpu", 1, False)[0].to(device)
+        texts = pipeline(None).encode_prompt(PROMPTS, "cpu", 1, False)[0].to(device)
     palette = torch.tensor(list(COLOURS.values()), device=device) * 2 - 1
     bits = 2 ** torch.arange(len(COLOURS), device=device)
     unet, schedule = UNet2DConditionModel(**UNET).to(device), DDPMScheduler(**SCHEDULE)

@@ -16,12 +16,20 @@ from ...errors import ImCompleteError
 from ...loading.models import Models
 from ...values import Progress, Report
 from .diffusers_loading import architecture_of, load_pipeline, place
-from .diffusers_text import check_length, cross_attending, encoded_by_clip, jointly_attending, token_limit
+from .diffusers_text import (
+    check_length,
+    cross_attending,
+    encoded_by_clip,
+    encoded_whole,
+    jointly_attending,
+    token_limit,
+)
 from .families import Sampling, settle
 from .inpainter import PassInput, Prompts, steps_at
 from .joint import JointAttention
 from .regional import stacked
 
+_Z_IMAGE_MULTIPLE = 32
 _NO_STRENGTH = "On diffusers an editing model always starts from noise, so the denoise was not used."
 
 
@@ -55,7 +63,7 @@ class DiffusersInpainter:
             pipeline = kind(**{name: known[name] for name in inspect.signature(kind).parameters if name in known})
         if family.attention == "cross":
             family = replace(family, side=network.config.sample_size * pipeline.vae_scale_factor)
-        elif not architecture.startswith("Flux") or family.cfg != 1:  # The others' pipelines join texts their own way.
+        elif architecture == "ZImage" and family.cfg != 1:  # It pads the positive and the negative into one batch.
             family = replace(family, attention=None)
         self.family = replace(family, sampler=type(scheduler).__name__.removesuffix("Scheduler"), scheduler="")
         self.pipeline, self._network, self._parameters = pipeline, network, inspect.signature(pipeline).parameters
@@ -67,13 +75,13 @@ class DiffusersInpainter:
     @torch.inference_mode()
     def encode(self, prompts: Sequence[Prompts]) -> None:
         wordings = [words for each in prompts for words in (each.whole, *each.regions)]
-        texts = dict.fromkeys(text for words in wordings for text in words)
+        negatives = self.family.cfg != 1 or self.family.attention == "cross"
+        texts = dict.fromkeys(text for words in wordings for text in words[: 1 + negatives])
         for text in texts if self.family.attention != "cross" else ():
             check_length(self.pipeline, text)
-        if self.family.attention == "joint":
-            texts = dict.fromkeys(words.positive for words in wordings)
         if self.family.attention:
-            self._encoded = {text: self._encoded.get(text) or self._read(text) for text in texts}
+            read = encoded_by_clip if self.family.attention == "cross" else encoded_whole
+            self._encoded = {text: self._encoded.get(text) or read(self.pipeline, text) for text in texts}
 
     @torch.inference_mode()
     def paint(self, request: PassInput, progress: Progress) -> np.ndarray:
@@ -94,13 +102,6 @@ class DiffusersInpainter:
             painted.append(self._sampled(replace(request, seeds=(seed,), strength=1), told, reference | exact))
         return np.concatenate(painted)
 
-    def _read(self, text: str) -> tuple[Tensor, Tensor]:
-        if self.family.attention == "cross":
-            return encoded_by_clip(self.pipeline, text)
-        length = token_limit(self.pipeline)[1]
-        tokens, pooled, _ = self.pipeline.encode_prompt(text, text, max_sequence_length=length)
-        return tokens, pooled
-
     def _sampled(self, request: PassInput, progress: Progress, pictures: dict[str, Any]) -> np.ndarray:
         steps = steps_at(self.family.steps, request.strength)
 
@@ -111,7 +112,7 @@ class DiffusersInpainter:
         with self._confined(request):
             output = self.pipeline(
                 **pictures,
-                **self._texts(request),
+                **(self._embeddings(request) if self.family.attention else self._texts(request)),
                 **self._scales(),
                 height=request.mask.shape[0],
                 width=request.mask.shape[1],
@@ -142,26 +143,29 @@ class DiffusersInpainter:
         return arguments
 
     def _texts(self, request: PassInput) -> dict[str, Any]:
-        count, (positive, negative) = len(request.seeds), request.prompts.whole
-        if not self.family.attention:
-            length = token_limit(self.pipeline)[1]
-            arguments = {"prompt": [positive] * count, "max_sequence_length": length}
-            if self.family.cfg != 1 and "negative_prompt" in self._parameters:
-                arguments["negative_prompt"] = [negative or " "] * count
-            elif self.family.cfg != 1:
-                arguments["negative_prompt_embeds"] = self.pipeline.encode_prompt(negative, max_sequence_length=length)[
-                    0
-                ]
-            return self._accepted(**arguments)
-        tokens, pooled = self._encoded[positive]
-        if self.family.attention == "joint":
-            tokens = torch.cat(self._regions(request) or [tokens], 1)
-            tensors = {"prompt_embeds": tokens, "pooled_prompt_embeds": pooled}
-        else:
-            both = stacked([tokens, self._encoded[negative][0]])
-            tensors = {"prompt_embeds": both[:1], "negative_prompt_embeds": both[1:], "pooled_prompt_embeds": pooled}
-            tensors["negative_pooled_prompt_embeds"] = self._encoded[negative][1]
-        return self._accepted(**{name: each.expand(count, *each.shape[1:]) for name, each in tensors.items()})
+        count, (positive, negative), length = len(request.seeds), request.prompts.whole, token_limit(self.pipeline)[1]
+        arguments = {"prompt": [positive] * count, "max_sequence_length": length}
+        if self.family.cfg != 1 and "negative_prompt" in self._parameters:
+            arguments["negative_prompt"] = [negative or " "] * count
+        elif self.family.cfg != 1:
+            arguments["negative_prompt_embeds"] = encoded_whole(self.pipeline, negative)[0]
+        return self._accepted(**arguments)
+
+    def _embeddings(self, request: PassInput) -> dict[str, Any]:
+        """The encoded positive, which for a transformer joins the regions', and the negative if it is read."""
+        family, count, arguments = self.family, len(request.seeds), dict[str, Any]()
+        encoded = [self._encoded[text] for text in request.prompts.whole[: 1 + (family.cfg != 1)]]
+        tokens = [each for each, _ in encoded]
+        if family.attention == "joint" and request.prompts.regions:
+            tokens[0] = torch.cat(self._regions(request), 1)
+        if family.attention == "cross" or family.architecture == "SD3":  # These run both in one batch.
+            tokens = list(stacked(tokens).split(1))
+        for prefix, own, (_, pooled) in zip(("", "negative_"), tokens, encoded, strict=False):
+            batch = own.expand(count, -1, -1)
+            arguments[f"{prefix}prompt_embeds"] = list(batch) if family.architecture == "ZImage" else batch
+            arguments[f"{prefix}prompt_embeds_mask"] = batch.new_ones(batch.shape[:2], dtype=torch.long)
+            arguments[f"{prefix}pooled_prompt_embeds"] = pooled.expand(count, -1)
+        return self._accepted(**arguments)
 
     def _scales(self) -> dict[str, float | None]:
         """CFG and guidance. Each pipeline means another of them by `guidance_scale`, and Z-Image's counts from 0."""
@@ -176,7 +180,9 @@ class DiffusersInpainter:
         if self.family.attention == "cross":
             return cross_attending(self._network, request, {text: each[0] for text, each in self._encoded.items()})
         lengths = [tokens.shape[1] for tokens in self._regions(request)]
-        return jointly_attending(self._network, JointAttention(request.owner, lengths, self.family.cell))
+        architecture = self.family.architecture
+        layout = _Z_IMAGE_MULTIPLE if architecture == "ZImage" else 1, architecture not in ("SD3", "ZImage")
+        return jointly_attending(self._network, JointAttention(request.owner, lengths, self.family.cell, *layout))
 
     def _regions(self, request: PassInput) -> list[Tensor]:
         return [self._encoded[words.positive][0] for words in request.prompts.regions]

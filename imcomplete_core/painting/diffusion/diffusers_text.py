@@ -1,5 +1,6 @@
 """Text for a diffusers pipeline: encoded once, never cut, and confined to its regions."""
 
+import inspect
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -16,7 +17,7 @@ from .joint import JointAttention
 from .regional import RegionalAttention, Routing
 
 _MOST_TOKENS = 512
-_TEMPLATE_TOKENS = 16  # A language model's chat template goes around the prompt.
+_TEMPLATE_TOKENS = 64  # A language model's chat template goes around the prompt.
 
 
 def token_limit(pipeline: Any) -> tuple[Any, int]:
@@ -24,6 +25,7 @@ def token_limit(pipeline: Any) -> tuple[Any, int]:
     tokenizer = [part for name, part in sorted(pipeline.components.items()) if name.startswith("tokenizer") and part][
         -1
     ]
+    tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # Flux 2 dev keeps it in a processor.
     return tokenizer, min(tokenizer.model_max_length, _MOST_TOKENS)
 
 
@@ -47,6 +49,18 @@ def encoded_by_clip(pipeline: Any, text: str) -> tuple[Tensor, Tensor]:
         pieces, device=pipeline._execution_device, num_images_per_prompt=1, do_classifier_free_guidance=False
     )
     return tokens.flatten(0, 1)[None], (pooled[0] if pooled else tokens[:, 0])[:1]
+
+
+def encoded_whole(pipeline: Any, text: str) -> tuple[Tensor, Tensor]:
+    """A transformer's tokens [1,T,D] and pooled text [1,D], which is empty if it takes none."""
+    options = dict.fromkeys(("prompt", "prompt_2", "prompt_3"), text) | {
+        "max_sequence_length": token_limit(pipeline)[1],
+        "do_classifier_free_guidance": False,
+    }
+    known = inspect.signature(pipeline.encode_prompt).parameters
+    tokens, *rest = pipeline.encode_prompt(**{name: value for name, value in options.items() if name in known})
+    pooled = (each for each in rest if isinstance(each, Tensor) and each.is_floating_point())
+    return tokens[0][None], next(pooled, torch.empty(1, 0))
 
 
 @contextmanager
@@ -97,6 +111,8 @@ class _Confined(TorchFunctionMode):
         if call is not torch.nn.functional.scaled_dot_product_attention:
             return call(*args, **options)
         tensors = [*args, *(options.pop(name) for name in ("query", "key", "value")[len(args) :])]
+        if self._attention.confines(tensors[0]):
+            options.pop("attn_mask", None)  # One text fills the whole batch, so nothing is masked.
         return self._attention(partial(call, **options), *tensors)
 
 

@@ -20,36 +20,43 @@ Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 class JointAttention:
     """The prompts of one pass: `owner` [H,W] indexes texts of these `lengths`, and a token spans `cell` pixels.
 
-    A model may pad the joined text and the picture, each to a `multiple` of tokens.
+    A model may pad the joined text and the picture, each to a `multiple` of tokens, and may put either first.
     """
 
-    def __init__(self, owner: np.ndarray, lengths: Sequence[int], cell: int, multiple: int = 1) -> None:
+    def __init__(
+        self, owner: np.ndarray, lengths: Sequence[int], cell: int, multiple: int = 1, text_first: bool = True
+    ) -> None:
         grid = (owner.shape[0] // cell, owner.shape[1] // cell)
         masks = [resize((owner == index).astype(np.float32), grid) for index in range(len(lengths))]
         text, picture = (
             np.pad(regions, (0, -len(regions) % multiple), "edge")
             for regions in (np.repeat(np.arange(len(lengths)), lengths), region_shares(masks, grid).argmax(0))
         )
-        self._regions = {len(text) + len(picture): np.concatenate([text, picture])}
+        is_picture = np.arange(len(text) + len(picture)) >= len(text)
+        joint = np.stack([np.concatenate([text, picture]), is_picture])
+        self._layouts = {joint.shape[1]: joint if text_first else np.roll(joint, len(picture), 1)}
         if len(text) != len(picture):  # Some models refine the text alone first.
-            self._regions[len(text)] = text
-        self._text = len(text)
+            self._layouts[len(text)] = joint[:, : len(text)]
         self._prepared: dict[object, list[tuple[Tensor, Tensor]]] = {}
 
+    def confines(self, query: Tensor) -> bool:
+        """Whether these tokens hold the joined text. They run along the last axis but one."""
+        return query.shape[-2] in self._layouts
+
     def __call__(self, attend: Attend, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        """What `attend` gives when each prompt is confined. Tokens run along the last axis but one, text first."""
-        count = query.shape[-2]
-        if count not in self._regions:
+        """What `attend` gives when each prompt is confined."""
+        if not self.confines(query):
             return attend(query, key, value)
-        groups = self._groups(count, query.device)
+        groups = self._groups(query.shape[-2], query.device)
         parts = [attend(query[..., own, :], key[..., seen, :], value[..., seen, :]) for own, seen in groups]
         return torch.cat(parts, -2)[..., torch.cat([own for own, _ in groups]).argsort(), :]
 
     def _groups(self, count: int, device: torch.device) -> list[tuple[Tensor, Tensor]]:
         """Each region's own tokens, and those that they see."""
         if (count, device) not in self._prepared:
-            regions = torch.from_numpy(self._regions[count]).to(device)
-            picture = torch.arange(count, device=device) >= self._text
+            regions, picture = torch.from_numpy(self._layouts[count]).to(device)
             owns = (regions == index for index in regions.unique())
-            self._prepared[count, device] = [(own.nonzero()[:, 0], (own | picture).nonzero()[:, 0]) for own in owns]
+            self._prepared[count, device] = [
+                (own.nonzero()[:, 0], (own | picture.bool()).nonzero()[:, 0]) for own in owns
+            ]
         return self._prepared[count, device]
