@@ -12,13 +12,13 @@ from imcomplete_core.perception.scene import read_scene
 from imcomplete_core.planning.assemble import assemble_plan, with_prompts
 from imcomplete_core.planning.background import complete_background
 from imcomplete_core.planning.missing import guess_objects
-from imcomplete_core.planning.naming import nearest_class
+from imcomplete_core.planning.naming import subject_class
 from imcomplete_core.planning.planner import make_plan
 from imcomplete_core.planning.preview import draw_attention, draw_plan, draw_scene
 from imcomplete_core.planning.silhouette import draw_silhouette
 from imcomplete_core.samples import read_sample
 from imcomplete_core.values import Guess, Instance, Scene
-from imcomplete_core.vocabulary.classes import BY_ID, BY_NAME, LAST_THING, THING_IDS, UNKNOWN
+from imcomplete_core.vocabulary.classes import BY_ID, BY_NAME, LAST_THING, STUFF_IDS, THING_IDS, UNKNOWN
 from imcomplete_core.vocabulary.names import known_class
 
 SKY, GRASS, FRAME = 187, 193, (240, 320)
@@ -104,23 +104,70 @@ def test_holes_are_aware_of_each_other(models):
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        ("brass lantern", "vase"),
         ("an orange cat on a chair", "cat"),
         ("a ripe orange", "orange"),
         ("Hot Dog", "hot dog"),
         ("two teddy bears", "teddy bear"),
         ("a herd of cattle", "cow"),
         ("puppies running", "dog"),
-        ("dalmatian", "dog"),
+        ("man reading a book", "person"),
+        ("woman eating pizza", "person"),
+        ("cat chasing a mouse", "cat"),
+        ("a cat chases a mouse", "cat"),
+        ("picture of a dog", "dog"),
+        ("close-up of a slice of pizza", "pizza"),
+        ("a cup of coffee", "cup"),
+        ("a big sleeping cat", "cat"),
+        ("black and white cat, studio light", "cat"),
+        ("small, fluffy, spotted dog", "dog"),
+        ("tree", "tree-merged"),
+        ("house", "house"),
+        ("dog house", "house"),
+        ("a mossy rock", "rock-merged"),
+        ("grass", "grass-merged"),
+        ("red brick building", "building-other-merged"),
+        ("lighthouse", None),
+        ("lighthouse, sunset sky", None),
+        ("brass lantern", None),
+        ("car key", None),
+        ("wizard reading a book", None),
+        ("statue of a horse", None),
+        ("", None),
     ],
 )
-def test_words_find_their_class(text, name, models):
-    assert nearest_class(text, models).name == name
+def test_words_find_the_class_of_their_subject_and_borrow_none(text, name):
+    assert subject_class(text) == BY_NAME.get(name)
 
 
-def test_every_class_is_found_by_its_name_and_by_its_prompt(models):
+def test_every_class_is_found_by_its_prompt():
     for category in map(BY_ID.get, THING_IDS):
-        assert nearest_class(category.name, models) == nearest_class(category.words, models) == category
+        assert subject_class(category.name) == subject_class(category.words) == category
+    assert [each.words for each in map(BY_ID.get, STUFF_IDS) if subject_class(each.words) != each] == ["table"]
+
+
+@pytest.mark.parametrize("words", ["nothing", "No object", "background", "just the background", "none."])
+def test_words_for_nothing_plan_no_object(words, models):
+    assert not make_plan(meadow([block(100, 60, 220, 200)]), models, words).silhouettes().any()
+
+
+def test_a_background_word_fills_the_hole_and_an_unknown_one_gets_no_class(models):
+    scene = meadow([block(100, 60, 220, 200)])
+    (tree,), (tower,) = (make_plan(scene, models, words).holes[0].segments for words in ("an old tree", "lighthouse"))
+    assert (BY_ID[tree.category].words, tree.prompt, tree.new) == ("trees", "an old tree", False)
+    assert (tower.category, tower.prompt, tower.new, tower.region.area) == (UNKNOWN, "lighthouse", True, 120 * 140)
+
+
+def test_a_stray_click_gets_no_object_unless_it_is_given_one(models):
+    scene = meadow([block(100, 60, 220, 200), block(20, 200, 44, 224)])
+    for choice, words in (("dog", "none"), ("", "none"), ("dog; ball", "ball")):
+        assert guess_objects(scene, models, choice)[1].words == words
+    assert guess_objects(meadow([block(20, 200, 32, 212)]), models)[0].words == "none"
+
+
+@pytest.mark.parametrize(("name", "widest"), [("person", 0.75), ("bottle", 0.6), ("dog", 1.9)])
+def test_a_silhouette_keeps_its_proportions_in_a_wide_hole(name, widest, models):
+    drawn = draw_silhouette(block(10, 100, 310, 190), BY_NAME[name].id, FRAME, models, np.random.default_rng(0))
+    assert drawn.box.width < widest * drawn.box.height
 
 
 def test_only_true_names_are_known():

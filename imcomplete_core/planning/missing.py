@@ -8,13 +8,16 @@ import torch
 
 from ..errors import ImCompleteError
 from ..image.geometry import Box
+from ..image.regions import Region
 from ..loading.models import Models
 from ..networks.missing import MOST_OBJECTS, Layout, MissingTransformer
 from ..values import Candidate, Guess, Scene
 from ..vocabulary.classes import BY_ID, BY_NAME, THING_IDS, UNKNOWN
-from .naming import nearest_class
+from .naming import means_nothing, subject_class
 
 NO_OBJECT = "none"
+_CLICK, _DAB = 0.04, 0.1  # Of the frame's longer side.
+_DAB_SHARE = 1 / 8  # A dab with less than this share of the largest hole's area is a slip of the hand.
 
 
 class GuessedText(str):
@@ -27,7 +30,7 @@ class GuessedText(str):
 
     @classmethod
     def of(cls, scenes: Sequence[Scene], guesses: Sequence[tuple[Guess, ...]]) -> "GuessedText":
-        names = ("; ".join(each.words if each.category else NO_OBJECT for each in own) for own in guesses)
+        names = ("; ".join(each.words for each in own) for own in guesses)
         text = cls("\n".join(line or NO_OBJECT for line in names))
         text.guesses = dict(zip(scenes, guesses, strict=True)) if len(set(scenes)) == len(scenes) else {}
         return text
@@ -38,12 +41,13 @@ def guess_objects(scene: Scene, models: Models, choice: str = "", rank: int = 0)
     """One guess for each hole, each aware of what the other holes get.
 
     `choice` is empty for the candidate at `rank`, "none" for no object, or any words. Semicolons separate the
-    holes, largest first; a single choice holds for every hole that has room for an object.
+    holes, largest first; a single choice holds for every hole that has room for an object. Words that name no class
+    get the category UNKNOWN, and those that name a background get its class.
     """
     if not 0 <= rank < len(THING_IDS):
         raise ImCompleteError(f"The rank is {rank}, but must be from 0 to {len(THING_IDS) - 1}.")
     choices = _per_hole(choice, scene)
-    named = [UNKNOWN if words in ("", NO_OBJECT) else nearest_class(words, models).id for words in choices]
+    named = [known.id if (known := subject_class(words)) else UNKNOWN for words in choices]
     network = models.network(MissingTransformer)
     guesses: list[Guess] = []
     chosen = list(named)
@@ -51,7 +55,7 @@ def guess_objects(scene: Scene, models: Models, choice: str = "", rank: int = 0)
     for _ in range(2 if choices.count("") > 1 else 1):
         guesses = []
         for index, words in enumerate(choices):
-            others = [(c, scene.holes[i].box) for i, c in enumerate(chosen) if c and i != index]
+            others = [(c, scene.holes[i].box) for i, c in enumerate(chosen) if c in THING_IDS and i != index]
             candidates, attention = _rank(network, scene, index, others)
             if not words:
                 best = BY_NAME[candidates[rank].name]
@@ -61,8 +65,10 @@ def guess_objects(scene: Scene, models: Models, choice: str = "", rank: int = 0)
 
 
 def _per_hole(choice: str, scene: Scene) -> list[str]:
-    given = [NO_OBJECT if part.strip().lower() == NO_OBJECT else part.strip() for part in choice.split(";")]
-    roomy = [bool(surroundings.any()) for surroundings in scene.surroundings]
+    given = [NO_OBJECT if means_nothing(part) else part.strip() for part in choice.split(";")]
+    roomy = [
+        bool(seen.any()) and not _stray(hole, scene) for hole, seen in zip(scene.holes, scene.surroundings, strict=True)
+    ]
     if len(given) == 1:
         return [given[0] if room or (given[0] and index == 0) else NO_OBJECT for index, room in enumerate(roomy)]
     if scene.holes and any(given[len(roomy) :]):
@@ -72,6 +78,12 @@ def _per_hole(choice: str, scene: Scene) -> list[str]:
         )
     given += [""] * len(roomy)
     return [words or ("" if room else NO_OBJECT) for words, room in zip(given, roomy, strict=False)]
+
+
+def _stray(hole: Region, scene: Scene) -> bool:
+    """Whether a hole is a click of the brush, or a dab beside a far larger hole."""
+    side = max(hole.box.size) / max(scene.size)
+    return side < _CLICK or (side < _DAB and hole.area < _DAB_SHARE * scene.holes[0].area)
 
 
 def _rank(

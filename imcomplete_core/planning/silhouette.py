@@ -13,12 +13,14 @@ from ..image.regions import Region
 from ..loading.models import Models
 from ..networks.silhouette import SIDE, SilhouetteGenerator, describe_boxes
 from ..values import Guess, Instance, Scene
-from ..vocabulary.classes import BY_NAME
+from ..vocabulary.classes import BY_NAME, THING_IDS
+from .missing import NO_OBJECT
 
 _DRAWS = 6
 _GUIDANCE = 3.0
 _CARE = 0.8
 _FITTING_SIDE = 96
+_LEVEL = 0.25  # Proportions further from a square than this, as a logarithm, are upright or wide.
 _SCALES = 0.96 ** np.arange(64)
 _UNGROUNDED = {BY_NAME[name].id for name in ("airplane", "kite", "frisbee", "sports ball", "clock", "umbrella")}
 
@@ -27,21 +29,21 @@ _UNGROUNDED = {BY_NAME[name].id for name in ("airplane", "kite", "frisbee", "spo
 def draw_silhouettes(
     scene: Scene, guesses: Sequence[Guess], models: Models, seed: int = 0
 ) -> tuple[Region | None, ...]:
-    """An outline inside each hole whose guess is an object."""
-    return tuple(
-        draw_silhouette(hole, guess.category, scene.size, models, np.random.default_rng([seed % 2**64, index]))
-        if guess.category
-        else None
-        for index, (hole, guess) in enumerate(zip(scene.holes, guesses, strict=True))
-    )
+    """An outline inside each hole that gets something. A background, or a thing of no known shape, fills its hole."""
+
+    def outline(index: int, hole: Region, guess: Guess) -> Region | None:
+        if guess.category not in THING_IDS:
+            return None if guess.words == NO_OBJECT else hole
+        return draw_silhouette(hole, guess.category, scene.size, models, np.random.default_rng([seed % 2**64, index]))
+
+    return tuple(outline(index, *each) for index, each in enumerate(zip(scene.holes, guesses, strict=True)))
 
 
 @torch.no_grad()
 def draw_silhouette(hole: Region, category: int, frame: Size, models: Models, random: np.random.Generator) -> Region:
     """Of a few poses, the one that can be drawn largest inside the hole."""
     network = models.network(SilhouetteGenerator)
-    narrowest, widest = network.usual_shapes[category].tolist()
-    shape = min(max(math.log(hole.box.width / hole.box.height), narrowest), widest)
+    shape = _proportions(math.log(hole.box.width / hole.box.height), *network.usual_shapes[category].tolist())
     height = min(hole.box.height, hole.box.width / math.exp(shape))
     extent = np.array([height * math.exp(shape), height])
     anchor = _anchor(hole.box, category, frame)
@@ -53,13 +55,32 @@ def draw_silhouette(hole: Region, category: int, frame: Size, models: Models, ra
     drawn = network(network.prior.sample(noise.to(network.where), *condition, _GUIDANCE), *condition)
     poses = [_tidy(mask) for mask in (drawn[:, 0] / 2).sigmoid().cpu().numpy()]
 
-    room = _room(hole, frame)
-    fits = [_fit(pose, extent * max(room.shape) / max(hole.box.size), room, anchor) for pose, _ in poses]
+    fits = [fit_inside(pose, extent, hole, frame, anchor) for pose, _ in poses]
     best = max(range(_DRAWS), key=lambda i: fits[i].area * poses[i][1] ** 3)
-    placed = fits[best].scaled((room.shape[0], room.shape[1]), hole.box.size).shifted(hole.box.left, hole.box.top)
     smooth = cv2.GaussianBlur(resize(poses[best][0], (SIDE * 4, SIDE * 4), cv2.INTER_CUBIC), (0, 0), 2)
-    outline = Region.of(Instance(category, 1.0, placed, smooth).region().on(hole.box) & hole.mask, hole.box)
+    outline = Region.of(Instance(category, 1.0, fits[best], smooth).region().on(hole.box) & hole.mask, hole.box)
     return outline if outline.box.area else hole
+
+
+def fit_inside(shape: np.ndarray, extent: np.ndarray, hole: Region, frame: Size, anchor: np.ndarray) -> Box:
+    """The largest box in which the float32 mask `shape` stays inside a hole, as near to `anchor` as it can be.
+
+    `extent` is the largest width and height to try, and `anchor` an x and y from 0 to 1 in the hole's box.
+    """
+    room = _room(hole, frame)
+    fitted = _fit(shape, extent * max(room.shape) / max(hole.box.size), room, anchor)
+    return fitted.scaled((room.shape[0], room.shape[1]), hole.box.size).shifted(hole.box.left, hole.box.top)
+
+
+def _proportions(hole: float, narrowest: float, widest: float) -> float:
+    """The logarithm of an object's width over its height, from its hole's and from the range of its class.
+
+    A hole that is wider than the class ever is says nothing about the pose. Nor does any wide one for upright things.
+    """
+    usual = (narrowest + widest) / 2
+    if usual < -_LEVEL and hole > _LEVEL:
+        return usual
+    return (usual + widest) / 2 if hole > widest else max(hole, narrowest)
 
 
 def _anchor(hole: Box, category: int, frame: Size) -> np.ndarray:

@@ -1,0 +1,68 @@
+"""The soft shadow that an object casts on what it stands on. Without one, it floats like a sticker."""
+
+import cv2
+import numpy as np
+
+from ..image.canvas import Layer
+from ..image.geometry import Box, Size, at_most, resize
+from ..image.masks import distance_to
+from ..image.regions import Region
+from ..values import Plan
+from ..vocabulary.classes import BY_NAME
+
+_SIDE = 256  # The shadow is drawn at no more than this size.
+_REACH = 0.2  # Of the object's longer side.
+_FOOTING = 0.22  # Of the object's size: what is no higher than this above its lowest point may touch the ground.
+_CONTACT, _AMBIENT = 0.6, 0.42  # How dark the line of contact is, and the pool around it.
+_FAINTEST = 0.006
+_AIR = [BY_NAME[name].id for name in ("sky-other-merged", "ceiling-merged")]
+
+
+def stands(box: Box, plan: Plan) -> bool:
+    """Whether the plan's layout shows something to stand on at the foot of `box`, and not open air."""
+    foot = Box(box.left, box.bottom - 1, box.right, box.bottom + box.height // 10).intersect(Box.of(plan.size))
+    below = plan.layout[foot.scaled(plan.size, (plan.layout.shape[0], plan.layout.shape[1])).slices]
+    return box.bottom < plan.size[0] and bool(below.size) and np.isin(below, _AIR).mean() < 0.5
+
+
+def contact_shadow(outline: Region, frame: Size, room: Region | None = None) -> Layer:
+    """The shadow under an object, as a black layer to put before it. It fades out at the edge of `room`."""
+    view = outline.box.padded(round(_REACH * max(outline.box.size)) + 2, frame)
+    size = at_most(view.size, _SIDE)
+    shade = _shade(resize(outline.on(view).astype(np.float32), size) > 0.3)
+    if room is not None:
+        inside = resize(room.on(view).astype(np.float32), size) > 0.5
+        shade *= np.clip(distance_to(~inside) / (0.04 * max(size)), 0, 1)
+    weight = np.maximum(resize(shade, view.size, cv2.INTER_CUBIC) - _FAINTEST, 0)
+    if room is not None:
+        weight *= room.on(view)
+    region = Region.of(weight > 0, view)
+    return Layer(region.box, np.zeros((1, 1, 3), np.float32), region, weight=weight[region.box.within(view).slices])
+
+
+def _shade(shape: np.ndarray) -> np.ndarray:
+    """How much light is lost around a boolean silhouette, from 0 to 1."""
+    columns, shade = np.flatnonzero(shape.any(0)), np.zeros(shape.shape, np.float32)
+    if not len(columns):
+        return shade
+    box = Box.around(shape)
+    size = min(box.height, 1.3 * box.width)
+    lowest = len(shape) - 1 - shape[::-1, columns].argmax(0)
+    # The ground runs from foot to foot, along the lower hull of the parts that reach down to it.
+    low = lowest >= lowest.max() - _FOOTING * max(size, 0.8 * box.width)
+    hull = np.zeros(shape.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.column_stack([columns[low], lowest[low]]).astype(np.int32)), (1,))
+    feet = np.flatnonzero(hull.any(0))
+    ground = np.interp(columns, feet, len(shape) - 1 - hull[::-1, feet].argmax(0))
+    ground = np.maximum(ground, lowest.max() - _FOOTING * size * np.isin(columns, feet, invert=True) - size * low)
+    gap = np.maximum(ground - lowest, 0) / size
+    rows = np.arange(len(shape), dtype=np.float32)[:, None]
+
+    def pool(strength: np.ndarray, line: np.ndarray, depth: float, spread: float) -> np.ndarray:
+        drawn = shade.copy()
+        drawn[:, columns] = strength * np.exp(-0.5 * np.square((rows - line) / max(depth * size, 0.7)))
+        return cv2.GaussianBlur(drawn, (0, 0), max(spread * size, 0.5), sigmaY=max(depth * size / 3, 0.5))
+
+    contact = pool(np.exp(-gap / 0.025) * low, lowest, 0.014, 0.018)
+    ambient = pool(np.exp(-gap / 0.6), ground - 0.025 * size, 0.055, 0.08)
+    return np.asarray(1 - (1 - _CONTACT * contact) * (1 - _AMBIENT * ambient), np.float32)
