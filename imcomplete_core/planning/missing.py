@@ -100,10 +100,10 @@ def _rank(
         torch.tensor([scene.holes[index].box.fractions(scene.size)]),
         torch.tensor([math.log(scene.size[1] / scene.size[0])]),
     )
-    layout = Layout(*(part.to(network.where) for part in layout))
+    layout = Layout(*(part.to(network.device) for part in layout))
     attention = np.zeros(len(objects))
     if scene.surroundings[index].any():
-        logits = network(layout, torch.tensor(scene.surroundings[index], device=network.where)[None])
+        logits = network(layout, torch.tensor(scene.surroundings[index], device=network.device)[None])
         attention[order] = network.attention(layout)[0].tolist()
     else:
         logits = network.read(layout)

@@ -18,7 +18,7 @@ from .missing import NO_OBJECT
 
 _DRAWS = 6
 _GUIDANCE = 3.0
-_CARE = 0.8
+_FINENESS = 0.8
 _FITTING_SIDE = 96
 _LEVEL = 0.25  # Proportions further from a square than this, as a logarithm, are upright or wide.
 _SCALES = 0.96 ** np.arange(64)
@@ -49,10 +49,10 @@ def draw_silhouette(hole: Region, category: int, frame: Size, models: Models, ra
     anchor = _anchor(hole.box, category, frame)
     corner = np.array(hole.box[:2]) + anchor * (hole.box.size[::-1] - extent)
     box = torch.tensor(np.concatenate([corner, corner + extent]) / (frame[::-1] * 2), dtype=torch.float32)
-    boxes = describe_boxes(box[None], torch.tensor([shape]), torch.ones(1), torch.tensor([_CARE]))
-    condition = torch.full((_DRAWS,), category, device=network.where), boxes.expand(_DRAWS, -1).to(network.where)
+    boxes = describe_boxes(box[None], torch.tensor([shape]), torch.ones(1), torch.tensor([_FINENESS]))
+    condition = torch.full((_DRAWS,), category, device=network.device), boxes.expand(_DRAWS, -1).to(network.device)
     noise = torch.from_numpy(random.standard_normal((_DRAWS, network.config.latent), np.float32))
-    drawn = network(network.prior.sample(noise.to(network.where), *condition, _GUIDANCE), *condition)
+    drawn = network(network.prior.sample(noise.to(network.device), *condition, _GUIDANCE), *condition)
     poses = [_tidy(mask) for mask in (drawn[:, 0] / 2).sigmoid().cpu().numpy()]
 
     fits = [fit_inside(pose, extent, hole, frame, anchor) for pose, _ in poses]
