@@ -63,7 +63,7 @@ def finish_with_diffusion(
     if not result.changed.any():
         return result
     style = style or Style()
-    style = replace(style, strength=min(style.strength, STRENGTH))
+    style = replace(style, strength=min(style.strength or 1, STRENGTH))
     plan = plan_finish(picture, edit, models)
     finished = paint_diffusion(result.picture, plan, inpainter, style, seed, start=result.picture, progress=progress)
     return replace(finished, changed=finished.changed | result.changed, report=result.report + finished.report)
