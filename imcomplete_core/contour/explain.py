@@ -1,0 +1,97 @@
+"""Deciding how much of an outline's change is the same object, moved, scaled, slimmed or bent."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import cv2
+import numpy as np
+
+from ..compositing.warp import Warp
+from ..image.geometry import Box, Size, at_most, resize_mask
+from ..image.masks import distance_to, grow
+from ..image.pictures import rgb
+from ..image.regions import Region
+from ..loading.models import Models
+from ..perception.faces import find_face
+from .affine import fit_affine
+from .bending import Rigidity, fit_bends
+
+_SIDE = 256
+_SAME = 1.5  # Pixels at that size: outlines this close coincide.
+_LOCAL = 0.4  # An edit that leaves this share of the outline in place is a local one.
+_ENOUGH, _LEAST = 0.12, 0.45  # The share of the change left unexplained that ends the search, and that fails it.
+_LOCAL_LEAST = 0.2
+_WOBBLE = 0.012  # Of the object's size: a hand's wobble, which a redrawn outline's warp need not follow.
+_LOCAL_STRAIN, _STRAIN = 1.3, 1.8  # How much more one part may be stretched than the rest.
+_STRAIGHT = 0.2  # Of the object's size: the length of an edge that must stay straight.
+
+
+def explain(picture: np.ndarray, old: Region, new: Region, models: Models, forced: bool = False) -> Warp | None:
+    """The stiffest warp that takes `old` to `new`, or None if the change is rather a new lobe or a cut.
+
+    When `forced`, it is the best that does not fold the object, however little it explains.
+    """
+    frame = (picture.shape[0], picture.shape[1])
+    view = old.box.join(new.box).padded(max(new.box.size) // 8 + 2, frame)
+    size = at_most(view.size, _SIDE)
+    was, will = (resize_mask(region.on(view), size) for region in (old, new))
+    edge = will & ~grow(will, -1)
+    local = edge.any() and (distance_to(was & ~grow(was, -1))[edge] <= _SAME).mean() > _LOCAL
+    slack = 0 if local else _WOBBLE * max(new.box.size) * size[0] / view.height
+    change = _misfit(was, will, 0)
+    best, least = None, np.inf if forced else _LOCAL_LEAST if local else _LEAST
+    for warp in _candidates(old, new, frame, local, cache(lambda: rigidity(picture, old, models))):
+        sources = warp.sources(view, size)
+        moved = warped(old, sources)
+        if _strain(sources, moved, view, local) > (_STRAIN if forced or not local else _LOCAL_STRAIN):
+            if not (forced and best is None):
+                continue
+        if (left := _misfit(moved, will, slack) / max(change, 1)) < 0.8 * least or (left < least and best is None):
+            best, least = warp, left
+        if best and least < _ENOUGH and _misfit(moved, will, 2 * slack + 1) < 0.004 * will.sum():
+            break
+    return best
+
+
+def warped(region: Region, sources: np.ndarray) -> np.ndarray:
+    """A region after a warp, as a boolean mask like `sources`."""
+    local = sources - np.array(region.box[:2], np.float32)
+    return cv2.remap(region.mask * np.uint8(255), local[..., 0], local[..., 1], cv2.INTER_LINEAR) > 127
+
+
+def rigidity(picture: np.ndarray, outline: Region, models: Models) -> Rigidity:
+    """An object's face, or for a thing without one, its long straight edges."""
+    face, view = find_face(picture, outline, models), outline.box
+    size = at_most(view.size, 2 * _SIDE)
+    lines = np.zeros(size, np.uint8)
+    if not face.box.area:
+        grey = np.rint(rgb(picture[view.slices], size).mean(2).clip(0, 1) * 255).astype(np.uint8)
+        found = cv2.createLineSegmentDetector().detect(grey)[0]
+        for x, y, far_x, far_y in np.rint(() if found is None else found).astype(int).reshape(-1, 4).tolist():
+            if np.hypot(far_x - x, far_y - y) > _STRAIGHT * max(size):
+                cv2.line(lines, (x, y), (far_x, far_y), (1,), max(size) // 24 + 1)
+    return Rigidity(face, Region.of(resize_mask(lines.view(bool), view.size) & outline.mask, view))
+
+
+def _candidates(old: Region, new: Region, frame: Size, local: bool, rigid: Callable[[], Rigidity]) -> Iterator[Warp]:
+    """Warps from stiff to supple."""
+    affine = fit_affine(old, new, frame)
+    yield affine
+    yield from fit_bends(old, new, frame, Warp(np.eye(2, 3)) if local else affine, rigid())
+
+
+def _misfit(shape: np.ndarray, goal: np.ndarray, slack: float) -> int:
+    """How many pixels of either mask lie further than `slack` from the other."""
+    return int(np.count_nonzero(shape & ~grow(goal, slack) | goal & ~grow(shape, slack)))
+
+
+def _strain(sources: np.ndarray, inside: np.ndarray, view: Box, local: bool) -> float:
+    """The factor by which a warp stretches or squeezes the worst part. Unless `local`, its mean scale is free."""
+    if min(inside.shape) < 2 or not inside.any():
+        return np.inf
+    slopes = np.gradient(sources, view.height / inside.shape[0], view.width / inside.shape[1], axis=(0, 1))
+    jacobians = np.stack(slopes[::-1], -1)[inside][::7]
+    if (np.linalg.det(jacobians) <= 0).any():
+        return np.inf
+    stretches = np.log(np.linalg.svd(jacobians, compute_uv=False))
+    return float(np.exp(np.quantile(np.abs(stretches - (0 if local else stretches.mean())).max(1), 0.98)))
