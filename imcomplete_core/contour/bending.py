@@ -104,7 +104,9 @@ class _Spline:
         return np.asarray(across * points.real + down * points.imag + shift)
 
     def warp(self, bend: np.ndarray) -> Warp:
-        return Warp(self._start.matrix, np.float32(np.stack([bend.real, bend.imag], 1)).reshape(*self._shape, 2), self._box)
+        return Warp(
+            self._start.matrix, np.float32(np.stack([bend.real, bend.imag], 1)).reshape(*self._shape, 2), self._box
+        )
 
     def energy(self, bend: np.ndarray, old: Region, rigid: Rigidity, stiffness: float) -> tuple[np.ndarray, np.ndarray]:
         """The quadratic and the linear part of what it costs to bend the object, and to stretch its faces."""
@@ -123,7 +125,9 @@ class _Spline:
         )[on_face]
         across, down, _ = self._start.matrix[0] + 1j * self._start.matrix[1]
         weighted = stretch.conj().T * (_RIGID / 10 * faces[on_face])
-        return energy + weighted @ stretch + 1e-9 * np.eye(len(bend)), -weighted.sum(1) * (across + 1j * down) * self._cell[1]
+        return energy + weighted @ stretch + 1e-9 * np.eye(len(bend)), -weighted.sum(1) * (
+            across + 1j * down
+        ) * self._cell[1]
 
     def _share(self, region: Region, sources: np.ndarray) -> np.ndarray:
         """How much of the cell around each old point lies in a region."""

@@ -19,10 +19,12 @@ from .bending import Rigidity, fit_bends
 _SIDE = 256
 _SAME = 1.5  # Pixels at that size: outlines this close coincide.
 _LOCAL = 0.4  # An edit that leaves this share of the outline in place is a local one.
-_ENOUGH, _LEAST = 0.12, 0.45  # The share of the change left unexplained that ends the search, and that fails it.
-_LOCAL_LEAST = 0.2
-_WOBBLE = 0.012  # Of the object's size: a hand's wobble, which a redrawn outline's warp need not follow.
-_LOCAL_STRAIN, _STRAIN = 1.3, 1.8  # How much more one part may be stretched than the rest.
+_EXACT = 0.002  # Of the area: an affine map that leaves less is what the artist did, however far it stretches.
+_GAIN = 0.8  # A suppler warp must leave under this share of what the last one left.
+_ENOUGH, _LEAST = 0.04, 0.45  # The share of the change left unexplained that ends the search, and that fails it.
+_LOCAL_LEAST = 0.3
+_WOBBLE = 0.008  # Of the object's size: a hand's wobble, which a redrawn outline's warp need not follow.
+_LOCAL_STRAIN, _STRAIN = 1.4, 1.8  # How much more one part may be stretched than the rest.
 _STRAIGHT = 0.2  # Of the object's size: the length of an edge that must stay straight.
 
 
@@ -43,12 +45,13 @@ def explain(picture: np.ndarray, old: Region, new: Region, models: Models, force
     for warp in _candidates(old, new, frame, local, cache(lambda: rigidity(picture, old, models))):
         sources = warp.sources(view, size)
         moved = warped(old, sources)
-        if _strain(sources, moved, view, local) > (_STRAIN if forced or not local else _LOCAL_STRAIN):
-            if not (forced and best is None):
-                continue
-        if (left := _misfit(moved, will, slack) / max(change, 1)) < 0.8 * least or (left < least and best is None):
+        if _misfit(moved, will, 1) < _EXACT * will.sum() and warp.bend is None and change > 4 * _EXACT * will.sum():
+            return warp
+        sound = _strain(sources, moved, view, local) <= (_LOCAL_STRAIN if local and not forced else _STRAIN)
+        left = _misfit(moved, will, slack) / max(change, 1)
+        if (sound or least == np.inf) and left < (_GAIN * least if best else least):
             best, least = warp, left
-        if best and least < _ENOUGH and _misfit(moved, will, 2 * slack + 1) < 0.004 * will.sum():
+        if best and least < _ENOUGH:
             break
     return best
 

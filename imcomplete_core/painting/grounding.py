@@ -7,7 +7,6 @@ from ..image.canvas import Layer
 from ..image.geometry import Box, Size, at_most, resize
 from ..image.masks import distance_to
 from ..image.regions import Region
-from ..values import Plan
 from ..vocabulary.classes import BY_NAME
 
 _SIDE = 256  # The shadow is drawn at no more than this size.
@@ -18,11 +17,11 @@ _FAINTEST = 0.006
 _AIR = [BY_NAME[name].id for name in ("sky-other-merged", "ceiling-merged")]
 
 
-def stands(box: Box, plan: Plan) -> bool:
-    """Whether the plan's layout shows something to stand on at the foot of `box`, and not open air."""
-    foot = Box(box.left, box.bottom - 1, box.right, box.bottom + box.height // 10).intersect(Box.of(plan.size))
-    below = plan.layout[foot.scaled(plan.size, (plan.layout.shape[0], plan.layout.shape[1])).slices]
-    return box.bottom < plan.size[0] and bool(below.size) and np.isin(below, _AIR).mean() < 0.5
+def stands(box: Box, layout: np.ndarray, frame: Size) -> bool:
+    """Whether a label map of the frame shows something to stand on at the foot of `box`, and not open air."""
+    foot = Box(box.left, box.bottom - 1, box.right, box.bottom + box.height // 10).intersect(Box.of(frame))
+    below = layout[foot.scaled(frame, (layout.shape[0], layout.shape[1])).slices]
+    return box.bottom < frame[0] and bool(below.size) and bool(np.isin(below, _AIR).mean() < 0.5)
 
 
 def contact_shadow(outline: Region, frame: Size, room: Region | None = None) -> Layer:
@@ -54,7 +53,6 @@ def _shade(shape: np.ndarray) -> np.ndarray:
     cv2.fillConvexPoly(hull, cv2.convexHull(np.column_stack([columns[low], lowest[low]]).astype(np.int32)), (1,))
     feet = np.flatnonzero(hull.any(0))
     ground = np.interp(columns, feet, len(shape) - 1 - hull[::-1, feet].argmax(0))
-    ground = np.maximum(ground, lowest.max() - _FOOTING * size * np.isin(columns, feet, invert=True) - size * low)
     gap = np.maximum(ground - lowest, 0) / size
     rows = np.arange(len(shape), dtype=np.float32)[:, None]
 
@@ -64,5 +62,5 @@ def _shade(shape: np.ndarray) -> np.ndarray:
         return cv2.GaussianBlur(drawn, (0, 0), max(spread * size, 0.5), sigmaY=max(depth * size / 3, 0.5))
 
     contact = pool(np.exp(-gap / 0.025) * low, lowest, 0.014, 0.018)
-    ambient = pool(np.exp(-gap / 0.6), ground - 0.025 * size, 0.055, 0.08)
+    ambient = pool(np.exp(-gap / 0.6), (2 * ground + lowest.max()) / 3 - 0.025 * size, 0.055, 0.08)
     return np.asarray(1 - (1 - _CONTACT * contact) * (1 - _AMBIENT * ambient), np.float32)
