@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ..image.geometry import Box, Size
+from ..image.regions import Region
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,16 @@ class Warp:
             for axis in range(2):
                 points[..., axis] += rows @ self.bend[..., axis] @ columns.T
         return np.asarray(points)
+
+    def covered(self, region: Region, view: Box, size: Size | None = None) -> np.ndarray:
+        """Where a region is after the warp, as a boolean mask of `view`, sampled at `size`."""
+        across, down = cv2.split(self.sources(view, size) - np.array(region.box[:2], np.float32))
+        return cv2.remap(region.mask * np.uint8(255), across, down, cv2.INTER_LINEAR) > 127
+
+    def carried(self, region: Region, frame: Size) -> Region:
+        """The part of a region that is in the frame after the warp."""
+        view = self.reach(region.box).intersect(Box.of(frame))
+        return Region.of(self.covered(region, view) if view.area and region.box.area else np.zeros((1, 1), bool), view)
 
     def reach(self, old: Box) -> Box:
         """A box that holds all that comes from `old`."""

@@ -1,15 +1,17 @@
 """An edit: each object's old and new outline, and the inclusion and adjusted masks that follow from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..compositing.load import Load
 from ..errors import ImCompleteError
 from ..image import masks
 from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize_labels
 from ..image.inputs import describe
 from ..image.regions import Region
+from ..values import Report
 
 MOST_OBJECTS = 64
 _FRAGMENT = 0.02  # A piece of a mask under this share of its largest belongs to the nearest larger one.
@@ -20,15 +22,24 @@ _NO_OBJECT = "The old outline is empty, so the picture is unchanged. Give a mask
 class Edit:
     """Two uint8 maps of `box`, which holds every outline: each pixel's object before and after, or 0 for none.
 
-    `tolerance` is how many pixels the old outline may be off. That much more is repainted along it.
+    `tolerance` is how many pixels the old outline may be off. That much more is repainted along it. `loads` are the
+    objects that a warp carries, and `rest` is the edit that then remains for the contour network.
     """
 
     size: Size
     box: Box
     before: np.ndarray
     after: np.ndarray
-    notes: tuple[str, ...] = ()
+    report: Report = field(default_factory=Report)
     tolerance: float = 0
+    loads: tuple[Load, ...] = ()
+    rest: "Edit | None" = None
+
+    @classmethod
+    def nothing(cls, size: tuple[int, ...], report: Report) -> "Edit":
+        """The edit that changes nothing, for the reason that `report` gives."""
+        blank = np.zeros((1, 1), np.uint8)
+        return cls((size[0], size[1]), Box(0, 0, 1, 1), blank, blank, report)
 
     def of(self, picture: np.ndarray) -> "Edit":
         """This edit, once it is sure that it was made for a picture of this size."""
@@ -67,31 +78,19 @@ class Edit:
         return canvas
 
 
-def new_outline(
-    old: np.ndarray,
-    outline: np.ndarray | None = None,
-    grow: np.ndarray | None = None,
-    shrink: np.ndarray | None = None,
-    offset: float = 0,
-) -> np.ndarray:
-    """`outline`, or else `old`, moved outward by `offset` pixels, with `grow` added and then `shrink` taken away."""
-    new = masks.grow(old if outline is None else outline, offset)
-    if grow is not None:
-        new |= grow
-    if shrink is not None:
-        new &= ~shrink
-    return new
+def new_outline(outline: np.ndarray, grow: np.ndarray, shrink: np.ndarray, offset: float) -> np.ndarray:
+    """`outline` moved outward by `offset` pixels, with `grow` added and then `shrink` taken away."""
+    return (masks.grow(outline, offset) | grow) & ~shrink
 
 
-def edit_outlines(old: np.ndarray, new: np.ndarray, objects: Sequence[np.ndarray] = (), tolerance: float = 0) -> Edit:
+def edit_outlines(old: np.ndarray, new: np.ndarray, objects: Sequence[Region] = (), tolerance: float = 0) -> Edit:
     """The edit from one boolean mask to another. A grown pixel joins the nearest object that is kept.
 
-    Separate pieces of `old` are separate objects. Objects that touch can be told apart by their masks in `objects`.
+    Separate pieces of `old` are separate objects. Objects that touch can be told apart by their regions in `objects`.
     """
     size = (old.shape[0], old.shape[1])
     if not old.any():
-        nothing = np.zeros((1, 1), np.uint8)
-        return Edit(size, Box(0, 0, 1, 1), nothing, nothing, (_NO_OBJECT,))
+        return Edit.nothing(size, Report(skipped=(_NO_OBJECT,)))
     notes: tuple[str, ...] = ()
     if not new.any():
         new, notes = old, ("The new outline is empty, so the picture is unchanged. To erase the object, use Remove.",)
@@ -99,17 +98,16 @@ def edit_outlines(old: np.ndarray, new: np.ndarray, objects: Sequence[np.ndarray
         notes = ("The two outlines are equal, so the picture is unchanged.",)
     box = Box.around(old).join(Box.around(new))
     was, will = old[box.slices], new[box.slices]
-    if not (was & will).any():
-        raise ImCompleteError("The new outline does not overlap the old one. Keep a part of the object to grow from.")
     if box.size == size and (was & ~will).any() and (was | will).all():
         raise ImCompleteError("The outlines leave no background to uncover. Is the mask inverted? White is the object.")
-    before = _numbered(was, [mask[box.slices] for mask in objects])
-    return Edit(size, box, before, _extended(before * will, will), notes, tolerance)
+    before = _numbered(was, [Region(each.box.within(box), each.mask) for each in objects])
+    after = _extended(before * will if (was & will).any() else before, will) * will
+    return Edit(size, box, before, after, Report(skipped=notes), tolerance)
 
 
-def _numbered(mask: np.ndarray, objects: Sequence[np.ndarray]) -> np.ndarray:
+def _numbered(mask: np.ndarray, objects: Sequence[Region]) -> np.ndarray:
     """A number for each object of `mask`, from 1."""
-    pieces = [Region.of(own) for own in objects] or masks.components(mask)
+    pieces = list(objects) or masks.components(mask)
     smallest = 0 if objects else _FRAGMENT * pieces[0].area
     pieces = [piece for piece in pieces if piece.area > smallest]
     if len(pieces) > MOST_OBJECTS:

@@ -43,23 +43,18 @@ def explain(picture: np.ndarray, old: Region, new: Region, models: Models, force
     change = _misfit(was, will, 0)
     best, least = None, np.inf if forced else _LOCAL_LEAST if local else _LEAST
     for warp in _candidates(old, new, frame, local, cache(lambda: rigidity(picture, old, models))):
-        sources = warp.sources(view, size)
-        moved = warped(old, sources)
+        moved = warp.covered(old, view, size)
         if _misfit(moved, will, 1) < _EXACT * will.sum() and warp.bend is None and change > 4 * _EXACT * will.sum():
             return warp
-        sound = _strain(sources, moved, view, local) <= (_LOCAL_STRAIN if local and not forced else _STRAIN)
+        sound = _strain(warp.sources(view, size), moved, view, local) <= (
+            _LOCAL_STRAIN if local and not forced else _STRAIN
+        )
         left = _misfit(moved, will, slack) / max(change, 1)
         if (sound or least == np.inf) and left < (_GAIN * least if best else least):
             best, least = warp, left
         if best and least < _ENOUGH:
             break
     return best
-
-
-def warped(region: Region, sources: np.ndarray) -> np.ndarray:
-    """A region after a warp, as a boolean mask like `sources`."""
-    local = sources - np.array(region.box[:2], np.float32)
-    return cv2.remap(region.mask * np.uint8(255), local[..., 0], local[..., 1], cv2.INTER_LINEAR) > 127
 
 
 def rigidity(picture: np.ndarray, outline: Region, models: Models) -> Rigidity:

@@ -1,19 +1,14 @@
 """The optional diffusion finish: a plan of the reshaped areas, painted over the network's result."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..image.geometry import resize_mask
 from ..image.masks import nearest_fill
 from ..image.regions import Region, joined
 from ..loading.models import Models
-from ..painting.diffusion.inpainter import Inpainter
-from ..painting.diffusion.paint import paint_diffusion
-from ..painting.prompts import Style
 from ..perception.scene import read_scene
 from ..planning.summary import described
-from ..values import HolePlan, Plan, Progress, Report, Result, Scene, Segment
+from ..values import HolePlan, Plan, Report, Scene, Segment
 from ..vocabulary.classes import BY_ID, LAST_THING, UNKNOWN
 from .edit import Edit
 from .sites import grouped_changes
@@ -46,27 +41,9 @@ def plan_finish(picture: np.ndarray, edit: Edit, models: Models, words: str = ""
         names.append(words.strip() or _words(_category(scene, Region.of(edit.before == label, edit.box)), ""))
     holes.sort(key=lambda hole: -hole.region.area)
     layout = np.where(shrunk, behind.layout, scene.labels)
-    return described(Plan(edit.size, layout, tuple(holes), tuple(filter(None, names)), Report(skipped=edit.notes)))
-
-
-def finish_with_diffusion(
-    picture: np.ndarray,
-    result: Result,
-    edit: Edit,
-    models: Models,
-    inpainter: Inpainter,
-    style: Style | None = None,
-    seed: int = 0,
-    progress: Progress | None = None,
-) -> Result:
-    """`result`, the reshaped `picture`, with its adjusted areas redrawn at no more than STRENGTH."""
-    if not result.changed.any():
-        return result
-    style = style or Style()
-    style = replace(style, strength=min(style.strength or 1, STRENGTH))
-    plan = plan_finish(picture, edit, models)
-    finished = paint_diffusion(result.picture, plan, inpainter, style, seed, start=result.picture, progress=progress)
-    return replace(finished, changed=finished.changed | result.changed, report=result.report + finished.report)
+    return described(
+        Plan(edit.size, layout, tuple(holes), tuple(filter(None, names)), Report(skipped=edit.report.notes))
+    )
 
 
 def _category(scene: Scene, region: Region) -> int:

@@ -16,7 +16,7 @@ from ..networks.contour import CELL, ContourNetwork, Cues
 from ..painting.fill.colours import blur_over
 from ..painting.fill.patches import Guide, patched
 from ..painting.loop import Step, paint_steps
-from ..values import Progress, Report, Result
+from ..values import Progress, Result
 from .colours import with_contrast, within_colours
 from .edit import Edit
 from .fringe import REACH, Change
@@ -40,7 +40,7 @@ def render_sites(
         return Step(lambda *_: [_site_layers(picture, edit, site, unread, models)])
 
     paint_steps([canvas], [step(site) for site in sites], progress)
-    return Result(canvas.picture, canvas.changed, Report(skipped=edit.notes))
+    return Result(canvas.picture, canvas.changed, edit.report)
 
 
 def _site_layers(picture: np.ndarray, edit: Edit, site: Site, unread: np.ndarray, models: Models) -> Iterator[Layer]:

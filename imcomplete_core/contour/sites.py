@@ -3,19 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import torch
 
 from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize, resize_labels, resize_mask, window
+from ..image.inputs import as_picture
 from ..image.masks import components, grow, nearest_fill, thickness
 from ..image.pictures import rgb, to_tensor
 from ..image.regions import Region, joined, union
 from ..loading.models import Models
 from ..networks.contour import Cues
 from ..networks.structure import StructureNetwork
-from ..perception.depth import estimate_depth
-from ..values import Progress
+from ..perception.depth import estimate_depth, stretched
 from .cues import complete_cues, visible_cues
 from .edit import Edit
 from .fringe import REACH, Change, with_fringe
@@ -47,6 +48,14 @@ class Site:
         return self.cues.adjusted[0, 0].numpy()
 
 
+def as_depth(values: Any) -> np.ndarray | None:
+    """A user's depth picture as float32 [h,w] that spans 0 to 1. Which end is far matters little to the cues."""
+    if values is None:
+        return None
+    picture = as_picture(values)
+    return stretched(rgb(picture, at_most(picture.shape, 2 * MAP_SIDE)).mean(2))
+
+
 def unread_area(groups: Iterable[dict[int, Change]], frame: Size) -> np.ndarray:
     """The pixels that are repainted, and so must not be drawn from."""
     return union([change.solid for changes in groups for change in changes.values()], Box.of(frame))
@@ -59,7 +68,6 @@ def prepare_sites(
     models: Models,
     depth: np.ndarray | None = None,
     structure: np.ndarray | None = None,
-    progress: Progress | None = None,
 ) -> tuple[Site, ...]:
     """The crops of `edit`, with their cues completed.
 
@@ -74,9 +82,7 @@ def prepare_sites(
     if depth is None:
         depth = estimate_depth(rgb(picture, at_most(edit.size, MAP_SIDE // 2)), models, _DEPTH_TOKENS)
     unread, sites = unread_area(groups, edit.size), []
-    for index, changes in enumerate(groups):
-        if progress:
-            progress(index, len(groups))
+    for changes in groups:
         view = _view(edit, changes, unread)
         size = _working_size(view, changes)
         adjusted = resize_mask(unread[view.slices], size, cover=0)

@@ -17,6 +17,13 @@ _FAINTEST = 0.006
 _AIR = [BY_NAME[name].id for name in ("sky-other-merged", "ceiling-merged")]
 
 
+def pivot(box: Box, frame: Size) -> tuple[float, float]:
+    """Where an object is held as it is scaled: at its foot, or at the side of the frame that cuts it."""
+    across = 0.5 + 0.5 * (box.right == frame[1]) - 0.5 * (box.left == 0)
+    down = box.top if box.top == 0 and box.bottom < frame[0] else box.bottom
+    return box.left + across * box.width - 0.5, down - 0.5
+
+
 def stands(box: Box, layout: np.ndarray, frame: Size) -> bool:
     """Whether a label map of the frame shows something to stand on at the foot of `box`, and not open air."""
     foot = Box(box.left, box.bottom - 1, box.right, box.bottom + box.height // 10).intersect(Box.of(frame))

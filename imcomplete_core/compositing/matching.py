@@ -1,0 +1,93 @@
+"""Making a cut-out look as if the scene's camera had taken it: its light, its sharpness and its grain."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ..image.geometry import Box, at_most, window
+from ..image.pictures import rgb
+from .cutout import Cutout
+
+_SIDE = 256
+_AROUND = 2.5  # The scene is judged on this many times the object's size.
+_STUDIO = 0.9  # The brightness of the highlights around a cut-out that comes without its photo.
+_CAST, _MOST_CAST = 0.5, 0.12  # A scene's colours are partly its light's, and partly its things' own.
+_EXPOSURE, _GAINS = 0.6, (0.45, 1.15)
+_PROBE = 1.5  # Edges are blurred by this much, to see how sharp they were.
+_FAINTEST_EDGE = 0.012
+_SOFTEST = 0.012  # Of the object's longer side.
+_SAMPLE = 640  # Sharpness and grain are measured on at most this many pixels a side.
+
+
+def light_of(picture: np.ndarray, box: Box) -> np.ndarray:
+    """The darkest and the brightest colour around a box, as float RGB [2,3]."""
+    view = window(box, (picture.shape[0], picture.shape[1]), _AROUND, max(picture.shape[:2]) // 2)
+    photo = rgb(picture[view.slices], at_most(view.size, _SIDE))
+    colours = photo.reshape(-1, 3)
+    levels = colours.mean(1)
+    dark, bright = np.quantile(levels, (0.01, 0.9))
+    # Contrast is coloured by the light more than any area is, such as a lawn or a blue sky.
+    edges = np.abs(photo - cv2.GaussianBlur(photo, (0, 0), 2)).mean((0, 1)) + 1e-3
+    highlights = colours[levels >= bright].mean(0) + 1e-3
+    tint = np.sqrt(edges / edges.mean() * highlights / highlights.mean())
+    return np.stack([colours[levels <= dark].mean(0), tint * highlights.mean()])
+
+
+def relit(cutout: Cutout, light: np.ndarray, own: np.ndarray | None = None) -> Cutout:
+    """A cut-out that was taken in its `own` light, by default a studio's, in another."""
+    black, white = light
+    source = np.full(3, _STUDIO) if own is None else own[1]
+    ratio = white / source
+    cast = np.clip((ratio / ratio.mean()) ** _CAST, 1 - _MOST_CAST, 1 + _MOST_CAST)
+    colours = cutout.colours * (cast * np.clip(ratio.mean() ** _EXPOSURE, *_GAINS)).astype(np.float32)
+    # Haze and flare lift every shadow, but a scene with nothing dark in it does not show by how much.
+    darkest = np.quantile(colours[::4, ::4][cutout.alpha[::4, ::4] > 0.5], 0.01) if cutout.outline.area > 64 else 1
+    haze = (np.clip(black - darkest, 0, 0.25) * 0.5).astype(np.float32)
+    return replace(cutout, colours=colours + haze * (1 - colours))
+
+
+def resampled_like(cutout: Cutout, picture: np.ndarray, seed: int = 0) -> Cutout:
+    """A cut-out that lies in the picture's frame, made as soft and as grainy as the picture is at its foot."""
+    box = cutout.outline.box
+    if min(box.size) < 8:
+        return cutout
+    frame = (picture.shape[0], picture.shape[1])
+    foot = Box(box.left, box.bottom - 1, box.right, box.bottom)
+    near = window(foot, frame, 2, max(box.size)).intersect(_sample(foot, frame))
+    ground = rgb(picture[near.slices]).mean(2)
+    middle = _sample(box.within(cutout.box), cutout.box.size).slices
+
+    def own(part: Cutout) -> tuple[np.ndarray, np.ndarray]:
+        return part.colours[middle].mean(2), cv2.erode(part.alpha[middle], np.ones((5, 5))) > 0.9
+
+    missing = np.sqrt(max(_softness(ground, ground > -1) ** 2 - _softness(*own(cutout)) ** 2, 0))
+    if (blur := min(missing, _SOFTEST * max(box.size))) > 0.3:
+        planes = (cv2.GaussianBlur(plane, (0, 0), blur) for plane in (cutout.colours, cutout.alpha))
+        cutout = Cutout(cutout.box, *planes)
+    noise = np.sqrt(max(_grain(ground, ground > -1) ** 2 - _grain(*own(cutout)) ** 2, 0))
+    grain = np.random.default_rng(seed).standard_normal((*cutout.box.size, 1), np.float32) * np.float32(noise)
+    return replace(cutout, colours=cutout.colours + grain)
+
+
+def _sample(box: Box, frame: tuple[int, int]) -> Box:
+    x, y = (box.left + box.right) // 2, (box.top + box.bottom) // 2
+    return window(Box(x, y, x + 1, y + 1), frame, 1, _SAMPLE)
+
+
+def _softness(grey: np.ndarray, counted: np.ndarray) -> float:
+    """The blur of the strongest edges, as a Gaussian's sigma in pixels. It is 0 where there are none to judge by."""
+    if not counted.any():
+        return 0
+    sharp, soft = (
+        np.quantile(np.hypot(*np.gradient(cv2.GaussianBlur(grey, (0, 0), sigma)))[counted], 0.998)
+        for sigma in (0.5, _PROBE)
+    )
+    return float(_PROBE / np.sqrt(max((sharp / soft) ** 2 - 1, 0.05))) if soft > _FAINTEST_EDGE else 0
+
+
+def _grain(grey: np.ndarray, counted: np.ndarray) -> float:
+    """The deviation of the noise, from the smoothest places: what is stronger elsewhere is texture."""
+    second = np.array([1, -2, 1], np.float32)
+    energy = cv2.blur(np.square(cv2.sepFilter2D(grey, -1, second, second) / 6), (9, 9))
+    return float(np.sqrt(max(np.quantile(energy[counted], 0.1), 0))) * 1.15 if counted.any() else 0

@@ -1,0 +1,102 @@
+"""Setting a cut-out into a scene: behind what is nearer, and on its shadow."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ..image.canvas import Canvas
+from ..image.geometry import Box, Size, at_most, resize, resize_mask
+from ..image.masks import distance_to, grow, smooth_fill
+from ..image.pictures import rgb
+from ..image.regions import Region, joined
+from ..loading.models import Models
+from ..painting.grounding import contact_shadow, stands
+from ..perception.sam import has_sam
+from ..planning.assemble import stands_in_front
+from ..selection.edges import matte
+from ..selection.selector import outline_in
+from ..selection.things import NOWHERE, shared
+from ..values import Instance, Report, Scene
+from ..vocabulary.classes import BY_ID
+from ..vocabulary.names import counted
+from .cutout import Cutout
+
+_TOUCHED = 0.01  # Of the cut-out: a smaller overlap with a rough outline is no overlap.
+_MOST_HIDDEN = 0.8
+_SHADOW_SIDE = 384
+_LIT = 0.04  # The share of light that a fill may differ by without any shadow.
+
+
+def set_down(
+    canvas: Canvas,
+    cutout: Cutout,
+    scene: Scene,
+    models: Models,
+    *,
+    room: Region | None = None,
+    shadow: Cutout | None = None,
+    grounding: float = 1,
+    behind: bool = True,
+) -> Report:
+    """Put a cut-out on the canvas, over its own `shadow` and a contact shadow of strength `grounding`.
+
+    Nothing changes outside `room`. With `behind`, the scene's objects that stand nearer stay in front of it all.
+    """
+    outline, parts = cutout.outline, [shadow] if shadow else []
+    if not outline.box.area:
+        return Report()
+    if grounding and stands(outline.box, scene.labels, canvas.size):
+        contact = contact_shadow(outline, canvas.size, room)
+        if contact.weight is not None and contact.view.area:
+            parts.append(Cutout(contact.view, contact.colours, contact.weight).faded(grounding))
+    parts.append(cutout if room is None else cutout.faded(_inside(room, cutout.box)))
+    front, report = _in_front(canvas.picture, outline, scene, models) if behind else (NOWHERE, Report())
+    cover = matte(canvas.picture, front)
+    for part in parts:
+        canvas.put(_behind(part, *cover).layer())
+    return report
+
+
+def nearer(scene: Scene, outline: Region, least: float) -> list[Instance]:
+    """The scene's objects that stand in front of an outline, and overlap it by over `least` pixels."""
+    close = (each for each in scene.instances if each.box.intersect(outline.box).area)
+    return [each for each in close if stands_in_front(each, outline.box) and shared(each.region(), outline) > least]
+
+
+def lift_shadow(picture: np.ndarray, cleared: np.ndarray, shadow: Region, outline: Region) -> Cutout:
+    """A shadow as a black cut-out: the light that `picture` lacks against `cleared`, where the shadow is gone."""
+    frame: Size = (picture.shape[0], picture.shape[1])
+    view = shadow.box.padded(max(shadow.box.size) // 20 + 2, frame)
+    size = at_most(view.size, _SHADOW_SIDE)
+    shaded, body = (resize_mask(region.on(view), size, cover=0) for region in (shadow, outline))
+    before, after = (cv2.GaussianBlur(rgb(each[view.slices], size).mean(2), (0, 0), 1) for each in (picture, cleared))
+    lost = np.clip((1 - _LIT - before / np.maximum(after, 1e-3)) / (1 - _LIT), 0, 1)
+    lost = smooth_fill(cv2.medianBlur(lost, 5)[..., None], ~grow(body, 2))[..., 0]
+    lost *= cv2.GaussianBlur(grow(shaded, 2).astype(np.float32), (0, 0), 1.2)
+    return Cutout(view, np.zeros((*view.size, 3), np.float32), resize(lost, view.size))
+
+
+def _in_front(picture: np.ndarray, outline: Region, scene: Scene, models: Models) -> tuple[Region, Report]:
+    objects = nearer(scene, outline, _TOUCHED * outline.area)
+    if not objects:
+        return NOWHERE, Report()
+    front = joined([outline_in(picture, each.region(), models) if has_sam() else each.region() for each in objects])
+    names = counted(BY_ID[each.category].words for each in objects)
+    if shared(front, outline) > _MOST_HIDDEN * outline.area:
+        return NOWHERE, Report(doubted=(f"It would be hidden behind {names}, so it was put in front.",))
+    return front, Report(found=(f"It passes behind {names}.",))
+
+
+def _behind(part: Cutout, view: Box, opacity: np.ndarray) -> Cutout:
+    both = part.box.intersect(view)
+    if not both.area:
+        return part
+    alpha = part.alpha.copy()
+    alpha[both.within(part.box).slices] *= 1 - opacity[both.within(view).slices]
+    return replace(part, alpha=alpha)
+
+
+def _inside(room: Region, view: Box) -> np.ndarray:
+    """1 within a room, and 0 outside it, with a smooth edge of a pixel."""
+    return np.clip(distance_to(~room.on(view)) / 1.5, 0, 1)

@@ -1,0 +1,100 @@
+"""Dividing an edit between warps, which carry an object's own pixels, and the contour network, which paints the rest."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..compositing.load import REACH, Load, fringe, tightened
+from ..compositing.warp import Warp
+from ..image.geometry import Box
+from ..image.masks import components, distance_to, grow
+from ..image.regions import Region, joined, union
+from ..loading.models import Models
+from ..painting.grounding import pivot
+from ..perception.faces import find_face
+from ..selection.neighbours import grown
+from ..selection.things import NOWHERE
+from ..values import Report
+from .bending import Rigidity, keep_faces
+from .edit import Edit, edit_outlines
+from .explain import explain
+
+_LOBE = 0.035  # Of the object's size. An outline that a warp misses by more has a lobe or a cut there.
+
+Warps = dict[tuple[int, ...], Warp]
+"""The warp of each group of an edit's objects, by their labels."""
+
+
+def fitted_warps(picture: np.ndarray, edit: Edit, models: Models, forced: bool) -> Warps:
+    """One warp for all the objects that change, or else one for each that has one."""
+    differs = edit.before != edit.after
+    changed = tuple(label for label in np.union1d(edit.before[differs], edit.after[differs]).tolist() if label)
+
+    def fit(labels: tuple[int, ...], force: bool) -> Warp | None:
+        old, new = (_region(numbers, labels, edit.box) for numbers in (edit.before, edit.after))
+        return explain(picture, old, new, models, force) if new.box.area else None
+
+    if len(changed) > 1 and (together := fit(changed, False)):
+        return {changed: together}
+    return {(label,): warp for label in changed if (warp := fit((label,), forced))}
+
+
+def stretching_warps(picture: np.ndarray, edit: Edit, width: float, height: float, models: Models) -> Warps:
+    """Each object's warp to so many times its width and height. It keeps its footing, and its face keeps its shape."""
+    warps = {}
+    for label in range(1, int(edit.before.max()) + 1):
+        old = _region(edit.before, (label,), edit.box)
+        warp = Warp.about(pivot(old.box, edit.size), (width, height))
+        if width != height and (face := find_face(picture, old, models)).box.area:
+            around = warp.reach(old.box).intersect(Box.of(edit.size))
+            warp = keep_faces(old, around, edit.size, warp, Rigidity(face, NOWHERE))
+        warps[label,] = warp
+    return warps
+
+
+def warped_outlines(edit: Edit, warps: Warps) -> np.ndarray:
+    """The old outlines after their warps, as a boolean mask of the frame."""
+    moved = [warp.carried(_region(edit.before, labels, edit.box), edit.size) for labels, warp in warps.items()]
+    return union(moved, Box.of(edit.size))
+
+
+def with_warps(
+    picture: np.ndarray, edit: Edit, warps: Warps, models: Models, outlined: bool = False, behind: bool = False
+) -> Edit:
+    """The edit with a load for each warp, and what is left for the network. `outlined` objects need no cutting out."""
+    if not warps:
+        return edit
+    frame, loads, report = edit.size, [], edit.report
+    kept = [label for label in range(1, int(edit.before.max()) + 1) if not any(label in each for each in warps)]
+    before = [_region(edit.before, (label,), edit.box) for label in kept]
+    after = [_region(edit.after, kept, edit.box)]
+    for labels, warp in warps.items():
+        old, moved = (own := _region(edit.before, labels, edit.box)), warp.carried(own, frame)
+        reach = REACH * max(frame) + edit.tolerance
+        view = joined([old, moved]).box.join(edit.box).padded(int(reach) + 1, frame)
+        shape, new = moved.on(view), edit.inclusion(view)
+        least = max(_LOBE * max(moved.box.size), 2)
+        cuts, lobes = _beyond(shape, new > 0, least), _beyond(np.isin(new, labels), shape, least)
+        lobes &= ~warped_outlines(edit, warps)[view.slices] if len(warps) > 1 else lobes
+        room = Region.of(grow((new > 0) | old.on(view), reach) & ~(grow(cuts, reach) & (new == 0) & cuts.any()), view)
+        body, found = (old, Report()) if outlined else tightened(picture, old, models)
+        vacated = grown(old, fringe(frame) + edit.tolerance, before[: len(kept)], frame)
+        loads.append(Load(body, warp, vacated, room=room, behind=behind))
+        before.append(Region.of(shape & ~cuts, view))
+        after.append(Region.of(shape & ~cuts | lobes, view))
+        report += found
+    whole, before = Box.of(frame), [each for each in before if each.box.area]
+    rest = edit_outlines(union(before, whole), union(after, whole), before, edit.tolerance)
+    return replace(edit, loads=tuple(loads), rest=replace(rest, report=Report()), report=report)
+
+
+def _region(numbers: np.ndarray, labels: Sequence[int], box: Box) -> Region:
+    return Region.of(np.isin(np.arange(256), labels)[numbers], box)
+
+
+def _beyond(mask: np.ndarray, other: np.ndarray, least: float) -> np.ndarray:
+    """The pieces of `mask` outside `other` that reach further from it than `least` pixels."""
+    far = distance_to(other) > least
+    pieces = components(mask & ~other) if (mask & far).any() else []
+    return union([each for each in pieces if far[each.box.slices][each.mask].any()], Box.of(mask.shape))

@@ -1,0 +1,97 @@
+"""Carrying objects across their picture, for Move and Reshape: lift them, fill what they leave, set them down."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..compositing.cutout import lift
+from ..compositing.load import Load, fringe
+from ..compositing.staging import lift_shadow, nearer, set_down
+from ..compositing.warp import Warp
+from ..image.canvas import Canvas
+from ..image.geometry import Box, Size
+from ..image.inputs import find_holes
+from ..image.regions import Region, union
+from ..loading.models import Models
+from ..perception.scene import read_scene
+from ..planning.removal import plan_background
+from ..selection.neighbours import grown
+from ..selection.things import share_in
+from ..values import Progress, Report, Result, Scene
+from ..vocabulary.classes import BY_ID
+from ..vocabulary.names import counted
+from .paint import Painter, paint
+
+_FEET = 0.12  # Of an object's height.
+_OWN_SHADOW = 0.6  # What is left of the contact shadow under an object that brings its own.
+_CUT = 0.12  # Of an object's size: a longer stretch of its outline on the frame or on a nearer object is a cut.
+
+
+def carry(
+    picture: np.ndarray,
+    loads: Sequence[Load],
+    names: Sequence[str] = (),
+    *,
+    copy: bool = False,
+    seed: int = 0,
+    painter: Painter | None = None,
+    models: Models,
+    progress: Progress | None = None,
+) -> Result:
+    """The picture with each load set down where its warp says. `names` are what must not come back in their place."""
+    frame: Size = (picture.shape[0], picture.shape[1])
+    cleared = Result(picture, np.zeros(frame, bool))
+    fills = not copy or any(load.shadow.box.area for load in loads)
+    holes = find_holes(union([load.vacated for load in loads], Box.of(frame))) if fills else ()
+    scene = read_scene(picture, holes, models, describe=False)
+    if fills:
+        planned = replace(plan_background(picture, holes, models, names, scene=scene), report=Report())
+        painter = replace(painter or Painter(), check=bool(painter and painter.inpainter and painter.check))
+        cleared = paint(picture, planned, [seed], painter=painter, models=models, progress=progress)[0]
+    canvas, report = Canvas(picture if copy else cleared.picture), Report(doubted=cleared.notes)
+    if copy and fills:
+        scene = read_scene(picture, (), models)
+    for load in sorted(loads, key=lambda load: load.warp.reach(load.outline.box).bottom):
+        reach = max(fringe(frame), 2) if load.room else None
+        cutout = lift(picture, load.outline, reach).warped(load.warp, frame)
+        outline, shadow = cutout.outline, None
+        if load.shadow.box.area:
+            lifted = lift_shadow(picture, cleared.picture, load.shadow, load.outline)
+            shadow = lifted.warped(_along_the_ground(load), frame)
+        grounding = (1 - share_in(_feet(outline), load.outline)) * (_OWN_SHADOW if shadow else 1)
+        options = {"room": load.room, "shadow": shadow, "grounding": grounding, "behind": load.behind}
+        report += set_down(canvas, cutout, scene, models, **options) + _missing_parts(load, scene)  # type: ignore[arg-type]
+    return Result(canvas.picture, canvas.changed if copy else canvas.changed | cleared.changed, report)
+
+
+def _along_the_ground(load: Load) -> Warp:
+    """A shadow follows its object's foot and size. It neither turns nor mirrors, since the light stays."""
+    old, new = load.outline.box, load.warp.reach(load.outline.box)
+    shift = ((new.left + new.right - old.left - old.right) / 2, new.bottom - old.bottom)
+    return Warp.about(((old.left + old.right) / 2, old.bottom), (load.warp.zoom,) * 2, shift=shift)
+
+
+def _feet(outline: Region) -> Region:
+    box = outline.box._replace(top=outline.box.bottom - int(_FEET * outline.box.height) - 1)
+    return Region(box, outline.on(box))
+
+
+def _missing_parts(load: Load, scene: Scene) -> Report:
+    """What the photo never showed of an object, and now would."""
+    outline, frame, notes = load.outline, scene.size, []
+    least = _CUT * outline.area**0.5
+    margin = Box(1, 1, frame[1] - 1, frame[0] - 1)
+    sides = [Box(0, 0, 1, frame[0]), Box(0, 0, frame[1], 1), Box(margin.right, 0, frame[1], frame[0])]
+    sides.append(Box(0, margin.bottom, frame[1], frame[0]))
+    cuts = [Region.of(outline.on(side), side) for side in sides]
+    inner = Box(3, 3, frame[1] - 3, frame[0] - 3)
+    moved = (load.warp.carried(grown(cut, 1, [], frame), frame) for cut in cuts if cut.area > least)
+    if any(each.on(inner.intersect(each.box)).sum() > least for each in moved):
+        notes.append("The frame cut it off, and that edge now shows. Complete can paint the missing part.")
+    reach = max(load.vacated.box.size) - max(outline.box.size) if not load.shadow.box.area else max(frame) / 30
+    around = grown(outline, reach / 2 + max(frame) / 100, [], frame)
+    if front := nearer(scene, around, least * max(frame) / 200):
+        names = counted(BY_ID[each.category].words for each in front)
+        notes.append(f"It may have been partly hidden by {names}. That part is missing: Complete can paint it.")
+    return Report(doubted=tuple(notes))
