@@ -8,7 +8,7 @@ import numpy as np
 from ..image.canvas import Layer
 from ..image.geometry import Box, Size, at_most, resize, resize_mask
 from ..image.masks import grow, smooth_fill
-from ..image.pictures import colour_channels, rgb, white
+from ..image.pictures import has_alpha, rgb, white
 from ..image.regions import Region
 from ..selection.edges import matte
 from .warp import Warp
@@ -32,7 +32,7 @@ class Cutout:
         return Region.of(self.alpha > 0.5, self.box)
 
     def layer(self) -> Layer:
-        return Layer(self.box, self.colours, Region(self.box, self.alpha > 0.5), weight=self.alpha)
+        return Layer(self.box, self.colours, Region(self.box, self.alpha > 0.5), weight=self.alpha, alpha=1.0)
 
     def faded(self, share: np.ndarray | float) -> "Cutout":
         return replace(self, alpha=(self.alpha * share).astype(np.float32))
@@ -60,7 +60,7 @@ def lift(picture: np.ndarray, outline: Region, reach: float | None = None) -> Cu
     view, alpha = matte(picture, outline, reach)
     crop = picture[view.slices]
     colours = rgb(crop)
-    if crop.shape[2] > colour_channels(crop):  # The picture's own matte is better than ours.
+    if has_alpha(crop):  # The picture's own matte is better than ours.
         own = np.divide(crop[..., -1], white(crop), dtype=np.float32)
         edge = grow(own < 1, 2)
         alpha = np.where(edge, own * grow(outline.on(view), 2), alpha)

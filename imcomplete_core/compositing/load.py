@@ -14,7 +14,7 @@ from ..image.regions import Region
 from ..loading.models import Models
 from ..perception.sam import has_sam
 from ..selection.selector import outline_in
-from ..selection.things import NOWHERE, share_in
+from ..selection.things import NOWHERE, iou, share_in
 from ..values import Report
 from .warp import Warp
 
@@ -24,6 +24,7 @@ _SIDE = 200  # Whether a mask follows an edge is judged at this size.
 _SMALLEST = 24  # Pixels along the longer side.
 _EDGE = 1.25  # An outline is on an edge if it has this many times the contrast of the lines beside it.
 _FILLS, _CONTAINED = (0.3, 0.93), 0.9  # An object's share of a loose mask, and its own share that lies in the mask.
+_NO_EDGE = "The mask follows no object's edge, so all that it covers was taken. A stroke can point at the object."
 _CUT_OUT = "The mask was painted loosely, so the object was cut out inside it."
 
 
@@ -50,7 +51,7 @@ def check_scale(**factors: float) -> None:
 
 
 def fringe(frame: Size) -> float:
-    """How many pixels around a given mask are repainted with it. With the fill's band they are under 1% of the frame."""
+    """The pixels around a given mask that are repainted with it. With the fill's band, under 1% of the frame."""
     return float(np.clip(max(frame) / 100 - band_width(frame) - 1, 0, 1 + max(frame) / 400))
 
 
@@ -60,7 +61,7 @@ def tightened(picture: np.ndarray, mask: Region, models: Models) -> tuple[Region
         return mask, Report()
     found = outline_in(picture, mask, models)
     if not (_FILLS[0] < share_in(mask, found) < _FILLS[1] and share_in(found, mask) > _CONTAINED):
-        return mask, Report()
+        return mask, Report() if iou(found, mask) > _FILLS[1] - 0.1 else Report(doubted=(_NO_EDGE,))
     return Region.of(found.on(mask.box) & mask.mask, mask.box), Report(found=(_CUT_OUT,))
 
 

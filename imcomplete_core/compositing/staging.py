@@ -31,31 +31,26 @@ _LIT = 0.04  # The share of light that a fill may differ by without any shadow.
 def set_down(
     canvas: Canvas,
     cutout: Cutout,
-    scene: Scene,
-    models: Models,
+    layout: np.ndarray,
     *,
     room: Region | None = None,
     shadow: Cutout | None = None,
     grounding: float = 1,
-    behind: bool = True,
-) -> Report:
-    """Put a cut-out on the canvas, over its own `shadow` and a contact shadow of strength `grounding`.
+    front: Region = NOWHERE,
+) -> None:
+    """Put a cut-out on the canvas, over its own `shadow`, and behind what is in `front`. It stays inside `room`.
 
-    Nothing changes outside `room`. With `behind`, the scene's objects that stand nearer stay in front of it all.
+    Where the label map `layout` shows ground, it also gets a contact shadow of strength `grounding`.
     """
     outline, parts = cutout.outline, [shadow] if shadow else []
-    if not outline.box.area:
-        return Report()
-    if grounding and stands(outline.box, scene.labels, canvas.size):
+    if grounding and outline.box.area and stands(outline.box, layout, canvas.size):
         contact = contact_shadow(outline, canvas.size, room)
-        if contact.weight is not None and contact.view.area:
+        if contact.weight is not None:
             parts.append(Cutout(contact.view, contact.colours, contact.weight).faded(grounding))
     parts.append(cutout if room is None else cutout.faded(_inside(room, cutout.box)))
-    front, report = _in_front(canvas.picture, outline, scene, models) if behind else (NOWHERE, Report())
     cover = matte(canvas.picture, front)
     for part in parts:
         canvas.put(_behind(part, *cover).layer())
-    return report
 
 
 def nearer(scene: Scene, outline: Region, least: float) -> list[Instance]:
@@ -77,7 +72,8 @@ def lift_shadow(picture: np.ndarray, cleared: np.ndarray, shadow: Region, outlin
     return Cutout(view, np.zeros((*view.size, 3), np.float32), resize(lost, view.size))
 
 
-def _in_front(picture: np.ndarray, outline: Region, scene: Scene, models: Models) -> tuple[Region, Report]:
+def in_front(picture: np.ndarray, outline: Region, scene: Scene, models: Models) -> tuple[Region, Report]:
+    """The exact outline of the objects that one with this outline would pass behind."""
     objects = nearer(scene, outline, _TOUCHED * outline.area)
     if not objects:
         return NOWHERE, Report()

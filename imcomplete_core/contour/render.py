@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import torch
 
+from ..image.alpha import continued_alpha
 from ..image.canvas import Canvas, Layer
 from ..image.geometry import Box, resize, resize_mask
 from ..image.masks import distance_to, grow, nearest_fill
@@ -58,10 +59,12 @@ def _site_layers(picture: np.ndarray, edit: Edit, site: Site, unread: np.ndarray
         colours = _own_colours(painted, site, label, 1 - trust)
         region, weight = _blend_weight(edit, label, change, view)
         usable = resize_mask(sources(site.inclusion, site.adjusted, label), view.size)
-        guide = Guide(colours, unread=~usable | unread[view.slices] | (edit.inclusion(view) != label), sources=start)
+        foreign = ~usable | unread[view.slices] | (edit.inclusion(view) != label)
+        guide = Guide(colours, unread=foreign, sources=start)
         local = Region(region.box.within(view), region.mask)
         sharp = patched(picture[view.slices], local, guide).crop(local.box)
-        yield Layer(region.box, _guided(sharp, colours, region, view, unread, trust), region, weight=weight)
+        alpha = continued_alpha(picture[view.slices], ~foreign)[local.box.slices]
+        yield Layer(region.box, _guided(sharp, colours, region, view, unread, trust), region, 0, weight, alpha)
 
 
 def _paint(cues: Cues, models: Models) -> tuple[np.ndarray, np.ndarray]:

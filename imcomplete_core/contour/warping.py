@@ -1,4 +1,4 @@
-"""Dividing an edit between warps, which carry an object's own pixels, and the contour network, which paints the rest."""
+"""Dividing an edit between warps, which carry an object's own pixels, and the contour network."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -21,7 +21,7 @@ from .report import Figure, contact_sheet, mean_interval, median_interval
 
 _SMALLEST = 0.04  # Of the frame.
 _FULL_SIZE = 480  # Most training photos are stored smaller than this, and the validation ones are not.
-_SHOWN = 12
+SHOWN = 12
 
 
 class Case(NamedTuple):
@@ -34,8 +34,10 @@ class Case(NamedTuple):
     truth: np.ndarray
 
 
-def cases(data: Path, split: str, limit: int | None = None) -> Iterator[Case]:
-    """A grow and a shrink case for each object, on the quarter of it that lies furthest in a random direction."""
+def large_objects(
+    data: Path, split: str, limit: int | None
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.random.Generator]]:
+    """Objects in a fixed random order: each one's photo and mask, another photo of that size, and its own generator."""
     samples = [
         s for s in read_instances(data, f"{split}2017") if s.path and (split == "val" or max(s.size) >= _FULL_SIZE)
     ]
@@ -48,11 +50,15 @@ def cases(data: Path, split: str, limit: int | None = None) -> Iterator[Case]:
         random = np.random.default_rng(annotation.id)
         other = samples[(samples.index(sample) + random.integers(1, max(len(samples), 2))) % len(samples)]
         assert sample.path and other.path
-        photo, whole = read_photo(sample.path), annotation.mask(sample.size)
+        yield read_photo(sample.path), annotation.mask(sample.size), resize(read_photo(other.path), sample.size), random
+
+
+def cases(data: Path, split: str, limit: int | None = None) -> Iterator[Case]:
+    """A grow and a shrink case for each object, on the quarter of it that lies furthest in a random direction."""
+    for photo, whole, ground, random in large_objects(data, split, limit):
         quarter = _furthest_quarter(whole, random.uniform(0, 2 * np.pi))
         background = np.rint(smooth_fill(photo.astype(np.float32), ~grow(whole, 2))).astype(np.uint8)
         yield Case("grow", np.where(quarter[..., None], background, photo), whole & ~quarter, whole, photo)
-        ground = resize(read_photo(other.path), sample.size)
         pasted, cut = (np.where(mask[..., None], photo, ground) for mask in (whole, whole & ~quarter))
         yield Case("shrink", pasted, whole, whole & ~quarter, cut)
 
@@ -71,7 +77,7 @@ def evaluate(
         for name, result in results.items():
             scores[f"{case.kind} {name} distance"].append(judge.distance(result, case.truth, area))
             scores[f"{case.kind} {name} texture"].append(texture(result, case.truth, area))
-        if len(sheets[case.kind]) < _SHOWN:
+        if len(sheets[case.kind]) < SHOWN:
             view = window(Box.around(area), area.shape, 2)
             row = [draw_edit(case.picture, edit_outlines(case.old, case.new)), *results.values(), case.truth]
             sheets[case.kind].append([rgb(picture[view.slices]) for picture in row])

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..compositing.cutout import lift
 from ..compositing.load import Load, fringe
-from ..compositing.staging import lift_shadow, nearer, set_down
+from ..compositing.staging import in_front, lift_shadow, nearer, set_down
 from ..compositing.warp import Warp
 from ..image.canvas import Canvas
 from ..image.geometry import Box, Size
@@ -16,8 +17,8 @@ from ..image.regions import Region, union
 from ..loading.models import Models
 from ..perception.scene import read_scene
 from ..planning.removal import plan_background
-from ..selection.neighbours import grown
-from ..selection.things import share_in
+from ..selection.neighbours import grown, halo
+from ..selection.things import NOWHERE, UNNAMED, share_in
 from ..values import Progress, Report, Result, Scene
 from ..vocabulary.classes import BY_ID
 from ..vocabulary.names import counted
@@ -41,17 +42,13 @@ def carry(
 ) -> Result:
     """The picture with each load set down where its warp says. `names` are what must not come back in their place."""
     frame: Size = (picture.shape[0], picture.shape[1])
-    cleared = Result(picture, np.zeros(frame, bool))
-    fills = not copy or any(load.shadow.box.area for load in loads)
-    holes = find_holes(union([load.vacated for load in loads], Box.of(frame))) if fills else ()
-    scene = read_scene(picture, holes, models, describe=False)
-    if fills:
-        planned = replace(plan_background(picture, holes, models, names, scene=scene), report=Report())
-        painter = replace(painter or Painter(), check=bool(painter and painter.inpainter and painter.check))
-        cleared = paint(picture, planned, [seed], painter=painter, models=models, progress=progress)[0]
-    canvas, report = Canvas(picture if copy else cleared.picture), Report(doubted=cleared.notes)
-    if copy and fills:
+    cleared, report = Result(picture, np.zeros(frame, bool)), Report()
+    if not copy or any(load.shadow.box.area for load in loads):  # A shadow is measured against the bare ground.
+        options: dict[str, Any] = {"seed": seed, "painter": painter, "models": models, "progress": progress}
+        cleared, scene = vacate(picture, [load.vacated for load in loads], names, **options)
+    if copy:  # The original may stand in front of its copy.
         scene = read_scene(picture, (), models)
+    canvas = Canvas(picture if copy else cleared.picture)
     for load in sorted(loads, key=lambda load: load.warp.reach(load.outline.box).bottom):
         reach = max(fringe(frame), 2) if load.room else None
         cutout = lift(picture, load.outline, reach).warped(load.warp, frame)
@@ -60,9 +57,31 @@ def carry(
             lifted = lift_shadow(picture, cleared.picture, load.shadow, load.outline)
             shadow = lifted.warped(_along_the_ground(load), frame)
         grounding = (1 - share_in(_feet(outline), load.outline)) * (_OWN_SHADOW if shadow else 1)
-        options = {"room": load.room, "shadow": shadow, "grounding": grounding, "behind": load.behind}
-        report += set_down(canvas, cutout, scene, models, **options) + _missing_parts(load, scene)  # type: ignore[arg-type]
-    return Result(canvas.picture, canvas.changed if copy else canvas.changed | cleared.changed, report)
+        front, hidden = in_front(picture, outline, scene, models) if load.behind else (NOWHERE, Report())
+        set_down(canvas, cutout, scene.labels, room=load.room, shadow=shadow, grounding=grounding, front=front)
+        report += hidden + _missing_parts(load, scene)
+    if copy:
+        return Result(canvas.picture, canvas.changed, report)
+    return Result(canvas.picture, canvas.changed | cleared.changed, cleared.report + report)
+
+
+def vacate(
+    picture: np.ndarray,
+    regions: Sequence[Region],
+    names: Sequence[str],
+    *,
+    seed: int,
+    painter: Painter | None,
+    models: Models,
+    progress: Progress | None,
+) -> tuple[Result, Scene]:
+    """The picture with background in `regions`, and its scene. Only a checkpoint's work is checked."""
+    holes = find_holes(union(regions, Box.of(picture.shape)))
+    scene, painter = read_scene(picture, holes, models, describe=False), painter or Painter()
+    planned = plan_background(picture, holes, models, [each for each in names if each != UNNAMED], scene=scene)
+    painter = painter if painter.inpainter else replace(painter, check=False, retries=0)
+    (result,) = paint(picture, planned, [seed], painter=painter, models=models, progress=progress)
+    return replace(result, report=Report(doubted=result.report.doubted)), replace(scene, labels=planned.layout)
 
 
 def _along_the_ground(load: Load) -> Warp:
@@ -81,16 +100,14 @@ def _missing_parts(load: Load, scene: Scene) -> Report:
     """What the photo never showed of an object, and now would."""
     outline, frame, notes = load.outline, scene.size, []
     least = _CUT * outline.area**0.5
-    margin = Box(1, 1, frame[1] - 1, frame[0] - 1)
-    sides = [Box(0, 0, 1, frame[0]), Box(0, 0, frame[1], 1), Box(margin.right, 0, frame[1], frame[0])]
-    sides.append(Box(0, margin.bottom, frame[1], frame[0]))
-    cuts = [Region.of(outline.on(side), side) for side in sides]
+    height, width = frame
+    sides = [(0, 0, 1, height), (0, 0, width, 1), (width - 1, 0, width, height), (0, height - 1, width, height)]
+    cuts = [Region.of(outline.on(Box(*side)), Box(*side)) for side in sides]
     inner = Box(3, 3, frame[1] - 3, frame[0] - 3)
     moved = (load.warp.carried(grown(cut, 1, [], frame), frame) for cut in cuts if cut.area > least)
     if any(each.on(inner.intersect(each.box)).sum() > least for each in moved):
         notes.append("The frame cut it off, and that edge now shows. Complete can paint the missing part.")
-    reach = max(load.vacated.box.size) - max(outline.box.size) if not load.shadow.box.area else max(frame) / 30
-    around = grown(outline, reach / 2 + max(frame) / 100, [], frame)
+    around = grown(outline, halo(outline, frame) + max(frame) / 100, [], frame)
     if front := nearer(scene, around, least * max(frame) / 200):
         names = counted(BY_ID[each.category].words for each in front)
         notes.append(f"It may have been partly hidden by {names}. That part is missing: Complete can paint it.")

@@ -5,25 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ..compositing.load import REACH, Load, check_scale, fringe, tightened
+from ..compositing.load import REACH, Load, check_scale
 from ..compositing.warp import Warp
 from ..errors import ImCompleteError
 from ..image.geometry import Box, Size
-from ..image.inputs import EMPTY_MASK, as_mask, as_picture
-from ..image.regions import Region, joined
+from ..image.inputs import as_picture
 from ..loading.models import Models
 from ..painting.grounding import pivot
-from ..selection.neighbours import grown, halo
-from ..selection.selector import select_objects
-from ..selection.things import UNNAMED
+from ..selection.neighbours import grown
 from ..values import Progress, Report, Result
 from ..vocabulary.names import counted
 from .carry import carry
 from .paint import Painter
+from .subject import Subject, find_subject
 
-_IN_PLACE = "The object is neither shifted, scaled, mirrored nor turned, so the picture is unchanged."
-_LEAVES = "The object would leave the picture, so the picture is unchanged. To erase it, use Remove."
-_SHADOW_STAYS = "A shadow outside the mask stays where it was. Name the object or point at it to take its shadow along."
+_IN_PLACE = Report(skipped=("The object is not shifted, scaled, mirrored or turned, so the picture is unchanged.",))
+_LEAVES = Report(skipped=("The object would leave the frame, so the picture is unchanged. To erase it, use Remove.",))
 
 
 @dataclass(frozen=True)
@@ -73,44 +70,22 @@ def move(
     models: Models | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Move the object in `mask`, or the one that is called `names` or that `marks` point at, as in `Motion`.
+    """Move the object of `find_subject`, as in `Motion`. With `behind` it passes behind what stands nearer.
 
-    `shadow` is a mask of what it casts, if that is not found. With `behind` it passes behind what stands nearer. The
-    painter fills the place that it left, unless it is a `copy`.
+    The painter fills the place that it left, unless it is a `copy`.
     """
     picture, models, motion = as_picture(image), models or Models(), Motion(by, scale, mirror, rotate)
     frame = (picture.shape[0], picture.shape[1])
-    given, pointers = Region.of(as_mask(mask, frame, "object mask")), as_mask(marks, frame, "pointing mask")
-    shade = Region.of(as_mask(shadow, frame, "shadow mask"))
-
-    def unchanged(report: Report) -> Result:
-        return Result(picture, np.zeros(frame, bool), report)
-
-    if not (given.box.area or names.strip() or pointers.any()):
-        return unchanged(Report(skipped=(EMPTY_MASK,)))
-    if not str(motion):
-        return unchanged(Report(skipped=(_IN_PLACE,)))
-    if names.strip() or pointers.any():
-        chosen = select_objects(picture, models, names, pointers | given.on(Box.of(frame)), shadows=not shade.box.area)
-        if not chosen.objects:
-            return unchanged(chosen.report)
-        outline, report = joined([each.region for each in chosen.objects + chosen.belongings]), chosen.report
-        vacated = grown(outline, halo(outline, frame), [each.region for each in chosen.neighbours], frame)
-        load = Load(outline, motion.warp(outline.box, frame), vacated, shade if shade.box.area else chosen.shadow)
-        words = [each.name for each in chosen.objects]
-    else:
-        (outline, report), words = tightened(picture, given, models), [UNNAMED]
-        warp = motion.warp(outline.box, frame)
-        room = None if shade.box.area else grown(warp.carried(given, frame), REACH * max(frame), [], frame)
-        load = Load(outline, warp, grown(given, fringe(frame), [], frame), shade, room)
-        report += Report(found=(_SHADOW_STAYS,) * (not shade.box.area))
-    if not load.warp.carried(outline, frame).box.area:
-        return unchanged(report + Report(skipped=(_LEAVES,)))
-    if load.shadow.box.area:
-        load = replace(load, vacated=joined([load.vacated, grown(load.shadow, fringe(frame), [], frame)]))
-    options: dict[str, Any] = {"copy": copy, "seed": seed, "painter": painter, "models": models, "progress": progress}
-    result = carry(picture, [replace(load, behind=behind)], [each for each in words if each != UNNAMED], **options)
-    what = counted(words) + " with its shadow" * bool(load.shadow.box.area)
-    return replace(
-        result, report=Report(done=(f"{'Copied' if copy else 'Moved'} {what}, {motion}.",)) + report + result.report
+    subject = find_subject(picture, mask, names, marks, shadow, models) if str(motion) else Subject(_IN_PLACE)
+    if not subject.outline.box.area:
+        return Result(picture, np.zeros(frame, bool), subject.report)
+    warp, casts = motion.warp(subject.outline.box, frame), bool(subject.shadow.box.area)
+    if not warp.carried(subject.outline, frame).box.area:
+        return Result(picture, np.zeros(frame, bool), _LEAVES)
+    room = grown(warp.carried(subject.mask, frame), REACH * max(frame), [], frame) if subject.mask else None
+    load = Load(subject.outline, warp, subject.vacated, subject.shadow, room, behind)
+    result = carry(
+        picture, [load], subject.names, copy=copy, seed=seed, painter=painter, models=models, progress=progress
     )
+    done = f"{'Copied' if copy else 'Moved'} {counted(subject.names)}{' and the shadow' * casts}: {motion}."
+    return replace(result, report=Report(done=(done,)) + subject.report + result.report)

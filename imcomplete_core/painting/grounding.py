@@ -43,7 +43,8 @@ def contact_shadow(outline: Region, frame: Size, room: Region | None = None) -> 
     if room is not None:
         weight *= room.on(view)
     region = Region.of(weight > 0, view)
-    return Layer(region.box, np.zeros((1, 1, 3), np.float32), region, weight=weight[region.box.within(view).slices])
+    weight = weight[region.box.within(view).slices] if region.box.area else np.zeros((0, 0), np.float32)
+    return Layer(region.box, np.zeros((1, 1, 3), np.float32), region, weight=weight, alpha=1.0)
 
 
 def _shade(shape: np.ndarray) -> np.ndarray:
