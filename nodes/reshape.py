@@ -12,24 +12,21 @@ from ..imcomplete_core.contour.edit import Edit
 from ..imcomplete_core.contour.filters import relative_total_variation
 from ..imcomplete_core.contour.finish import STRENGTH, plan_finish
 from ..imcomplete_core.contour.preview import draw_cues, draw_edit
-from ..imcomplete_core.contour.render import render_sites
-from ..imcomplete_core.contour.reshape import as_depth
-from ..imcomplete_core.contour.sites import Site, prepare_sites
 from ..imcomplete_core.image.geometry import MAP_SIDE, at_most, resize
-from ..imcomplete_core.image.inputs import paired
 from ..imcomplete_core.image.pictures import rgb, to_array, to_tensor
-from ..imcomplete_core.jobs.reshape import plan_reshape
+from ..imcomplete_core.jobs.reshape import METHODS, Prepared, plan_reshape, prepare_reshape, render_reshape
 from ..imcomplete_core.loading.models import Models
 from ..imcomplete_core.perception.depth import estimate_depth
 from . import sockets
-from .convert import PREVIEW_SIDE, batch, each, finished, masks, pictures, progress, report, shown
+from .convert import PREVIEW_SIDE, batch, each, finished, masks, paired, pictures, progress, report, shown
 from .models import Node, chosen
+from .objects import scale_input
+from .options import RARE, given
 from .planning import planned
 
 EDIT = io.Custom("IMCOMPLETE_EDIT")
 CUES = io.Custom("IMCOMPLETE_CUES")
-
-Prepared = tuple[np.ndarray, Edit, tuple[Site, ...]]
+CHANGES = ("tolerance", "scale", "width", "height", "method")
 
 
 def _edit_input() -> io.Input:
@@ -56,6 +53,16 @@ def change_inputs() -> list[io.Input]:
     ]
 
 
+def warp_inputs() -> list[io.Input]:
+    method = "warp carries the object's own pixels, and contour paints only the difference. auto takes what suits."
+    return [
+        scale_input("scale", "Times its size. It keeps its footing.", optional=True),
+        scale_input("width", "Times its width. A face keeps its shape.", optional=True),
+        scale_input("height", "Times its height. A face keeps its shape.", optional=True),
+        io.Combo.Input("method", options=list(METHODS), default=METHODS[0], tooltip=method, **RARE),
+    ]
+
+
 def frames(image: Tensor | None) -> Sequence[np.ndarray | None]:
     return [None] if image is None else pictures(image)
 
@@ -76,11 +83,13 @@ class EditOutline(Node):
             "EditOutline",
             "Edit Outline",
             "reshape",
-            "Says how an outline changes: by an offset, a new outline, or painted grow and shrink masks.",
+            "Says how an outline changes: by a scale, an offset, a new outline, or painted grow and shrink masks.",
             inputs=[
                 sockets.image_input(),
                 sockets.mask_input("old_outline", "The object as it is. Separate pieces are separate objects."),
                 *change_inputs(),
+                *warp_inputs(),
+                sockets.models_input(),
             ],
             outputs=[
                 edit_output(),
@@ -90,14 +99,15 @@ class EditOutline(Node):
         )
 
     @classmethod
-    def execute(cls, image: Tensor, old_outline: Any, offset: int, tolerance: int = 0, **changes: Any) -> io.NodeOutput:
-        rows = paired(pictures=pictures(image), outlines=masks(old_outline), **change_masks(changes))
+    def execute(cls, image: Tensor, old_outline: Any, offset: int, **values: Any) -> io.NodeOutput:
+        rows = paired(pictures=pictures(image), outlines=masks(old_outline), **change_masks(values))
+        shared = given(values, *CHANGES) | {"offset": offset, "models": chosen(values.get("models"))}
         edits = tuple(
-            plan_reshape(own, old, new, grow=grow, shrink=shrink, offset=offset, tolerance=tolerance)
+            plan_reshape(own, old, new, grow=grow, shrink=shrink, **shared)
             for own, old, new, grow, shrink in each(rows)
         )
         outputs = batch([edit.inclusion() > 0 for edit in edits]), batch([edit.adjusted() for edit in edits])
-        return io.NodeOutput(edits, *outputs, ui=shown(report([edit.notes for edit in edits])))
+        return io.NodeOutput(edits, *outputs, ui=shown(report([edit.report.lines for edit in edits])))
 
 
 class PreviewEdit(Node):
@@ -168,7 +178,7 @@ class CompleteCues(Node):
             "CompleteCues",
             "Complete Cues",
             "reshape",
-            "Continues structure and depth into the grown area, and reconstructs those behind the shrunk one.",
+            "Makes the edit's warps. Then continues structure and depth into what is left to grow or to uncover.",
             inputs=[
                 sockets.image_input(),
                 _edit_input(),
@@ -184,17 +194,15 @@ class CompleteCues(Node):
         )
 
     @classmethod
-    def execute(
-        cls, image: Tensor, edit: tuple[Edit, ...], models: Models | None = None, **given: Any
-    ) -> io.NodeOutput:
-        depths, structures = frames(given.get("depth")), frames(given.get("structure"))
+    def execute(cls, image: Tensor, edit: tuple[Edit, ...], models: Models | None = None, **cues: Any) -> io.NodeOutput:
+        depths, structures = frames(cues.get("depth")), frames(cues.get("structure"))
         rows = paired(pictures=pictures(image), edits=edit, depths=depths, structures=structures)
-        cues = tuple(
-            (picture, own, prepare_sites(picture, own.of(picture), chosen(models), as_depth(depth), structure))
+        prepared = tuple(
+            prepare_reshape(picture, own, depth=depth, structure=structure, models=chosen(models))
             for picture, own, depth, structure in each(rows)
         )
-        drawings = [draw_cues(picture, sites, PREVIEW_SIDE) for picture, _, sites in cues]
-        return io.NodeOutput(cues, *map(batch, zip(*drawings, strict=True)))
+        drawings = [draw_cues(own.warped.picture, own.sites, PREVIEW_SIDE) for own in prepared]
+        return io.NodeOutput(prepared, *map(batch, zip(*drawings, strict=True)))
 
 
 class RenderContour(Node):
@@ -211,7 +219,7 @@ class RenderContour(Node):
 
     @classmethod
     def execute(cls, cues: tuple[Prepared, ...], models: Models | None = None) -> io.NodeOutput:
-        return finished([render_sites(*row, chosen(models), progress(i, len(cues))) for i, row in enumerate(cues)])
+        return finished([render_reshape(row, chosen(models), progress(i, len(cues))) for i, row in enumerate(cues)])
 
 
 class PlanFinish(Node):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..image.pictures import has_alpha
 from ..loading.models import Models
 from ..values import Plan, Progress, Report, Result
 from .paint import Painter, paint
@@ -16,5 +17,7 @@ def finish(
     (done,) = paint(
         result.picture, plan, [seed], painter=painter, start=result.picture, models=models, progress=progress
     )
+    if has_alpha(result.picture):
+        done.picture[..., -1] = result.picture[..., -1]
     report = Report(done=(f"Finished it with diffusion, at a strength of {style.strength:g}.",), doubted=done.notes)
     return Result(done.picture, done.changed | result.changed, result.report + report, plan)

@@ -21,6 +21,7 @@ from .paint import Painter
 from .place import Prop, place_prop, read_prop
 from .subject import find_subject
 
+NAME_OR_PICTURE = "Give the new object's name or its picture, not both."
 _ROOM = 0.06  # Of an object's longer side: how far its successor and that one's shadow may reach past its box.
 
 
@@ -42,7 +43,7 @@ def replace(
     """
     models = models or Models()
     if source is not None and name.strip():
-        raise ImCompleteError("Give the new object's name or its picture, not both.")
+        raise ImCompleteError(NAME_OR_PICTURE)
     new = name if source is None else read_prop(source, source_mask, pick, models)
     return replace_with(image, mask, new, [seed], models=models, **options)[0]
 

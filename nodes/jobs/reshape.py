@@ -5,13 +5,13 @@ from typing import Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from ...imcomplete_core.image.inputs import paired
 from ...imcomplete_core.jobs.reshape import paint_reshape, plan_reshape
-from .. import painter, sockets
-from ..convert import finished, masks, pictures
+from .. import objects, painter, sockets
+from ..convert import finished, masks, paired, pictures
 from ..diffusion import options as diffusion
 from ..models import Node, chosen
-from ..reshape import change_inputs, change_masks, depth_input, edit_output, frames, previews
+from ..options import given
+from ..reshape import CHANGES, change_inputs, change_masks, depth_input, edit_output, frames, previews, warp_inputs
 from ..selection import name_input, scribble_input
 
 
@@ -23,7 +23,7 @@ class Reshape(Node):
             "Reshape",
             "Reshape Object",
             "",
-            "Grows an object with its own material, and shows what was behind it where it shrinks.",
+            "Resizes, slims or bends an object with its own pixels, and paints a new lobe or what a cut uncovers.",
             inputs=[
                 sockets.image_input(),
                 sockets.mask_input("old_outline", old, optional=True),
@@ -32,9 +32,10 @@ class Reshape(Node):
                 *change_inputs(),
                 depth_input(),
                 sockets.models_input(),
-                sockets.seed_input("The seed of the diffusion finish.", optional=True),
-                *diffusion.checkpoint_inputs(optional=True),
-                *diffusion.later_inputs(),
+                *warp_inputs(),
+                sockets.seed_input("The seed of what is uncovered, and of the diffusion finish.", optional=True),
+                *diffusion.checkpoint_inputs(optional=True, later=True),
+                *painter.later_inputs(),
             ],
             outputs=[
                 *sockets.result_outputs(),
@@ -47,15 +48,12 @@ class Reshape(Node):
     def execute(cls, image: Tensor, name: str, offset: int, **values: Any) -> io.NodeOutput:
         batches = {"outlines": masks(values.get("old_outline")), "scribbles": masks(values.get("scribble"))}
         rows = paired(pictures=pictures(image), depths=frames(values.get("depth")), **batches, **change_masks(values))
-        finish, models = painter.painter_from(values), chosen(values.get("models"))
-        shared: dict[str, Any] = {"name": name, "offset": offset, "tolerance": values.get("tolerance", 0)}
-        tools: dict[str, Any] = {"seed": values.get("seed", 0), "painter": finish, "models": models}
-        results, edits = [], []
+        models, results, edits = chosen(values.get("models")), [], []
+        shared = given(values, *CHANGES) | {"name": name, "offset": offset, "models": models}
         for index, (picture, depth, old, marks, new, grow, shrink) in enumerate(rows):
-            edit = plan_reshape(picture, old, new, scribble=marks, grow=grow, shrink=shrink, models=models, **shared)
-            bar = painter.progress_of(finish, index, len(rows))
-            results.append(paint_reshape(picture, edit, depth=depth, progress=bar, **tools))
-            edits.append(edit)
+            edits.append(plan_reshape(picture, old, new, scribble=marks, grow=grow, shrink=shrink, **shared))
+            tools = objects.tools(values, index, len(rows)) | given(values, "seed")
+            results.append(paint_reshape(picture, edits[-1], depth=depth, models=models, **tools))
         drawn = previews([(row[0], edit) for row, edit in zip(rows, edits, strict=True)])
         return finished(results, drawn, tuple(edits))
 
