@@ -11,27 +11,29 @@ from .cutout import Cutout
 
 _SIDE = 256
 _AROUND = 2.5  # The scene is judged on this many times the object's size.
-_STUDIO = 0.9  # The brightness of the highlights around a cut-out that comes without its photo.
-_CAST, _MOST_CAST = 0.5, 0.12  # A scene's colours are partly its light's, and partly its things' own.
-_EXPOSURE, _GAINS = 0.6, (0.45, 1.15)
+_STUDIO = 0.85  # The brightness of the highlights around a cut-out that comes without its photo.
+_PALE = 0.6
+_CAST, _MOST_CAST = 0.6, 0.15  # A scene's colours are partly its light's, and partly its things' own.
+_EXPOSURE, _GAINS = 0.55, (0.45, 1.12)
 _PROBE = 1.5  # Edges are blurred by this much, to see how sharp they were.
 _FAINTEST_EDGE = 0.012
 _SOFTEST = 0.012  # Of the object's longer side.
+_MOST_GRAIN = 0.03
+_ROWS = 32
 _SAMPLE = 640  # Sharpness and grain are measured on at most this many pixels a side.
 
 
 def light_of(picture: np.ndarray, box: Box) -> np.ndarray:
-    """The darkest and the brightest colour around a box, as float RGB [2,3]."""
-    view = window(box, (picture.shape[0], picture.shape[1]), _AROUND, max(picture.shape[:2]) // 2)
-    photo = rgb(picture[view.slices], at_most(view.size, _SIDE))
-    colours = photo.reshape(-1, 3)
+    """The darkest colour around a box and the colour of white there, as float RGB [2,3]."""
+    view = window(box, (picture.shape[0], picture.shape[1]), _AROUND, max(picture.shape[:2]) * 2 // 3)
+    colours = rgb(picture[view.slices], at_most(view.size, _SIDE)).reshape(-1, 3) + 0.01
     levels = colours.mean(1)
-    dark, bright = np.quantile(levels, (0.01, 0.9))
-    # Contrast is coloured by the light more than any area is, such as a lawn or a blue sky.
-    edges = np.abs(photo - cv2.GaussianBlur(photo, (0, 0), 2)).mean((0, 1)) + 1e-3
-    highlights = colours[levels >= bright].mean(0) + 1e-3
-    tint = np.sqrt(edges / edges.mean() * highlights / highlights.mean())
-    return np.stack([colours[levels <= dark].mean(0), tint * highlights.mean()])
+    dark, bright = np.quantile(levels, (0.01, 0.95))
+    # Light is warm or cool, but not green or pink. Pale, bright things show it, and a lawn or a blue sky does not.
+    red, green, blue = np.log(colours).T
+    weights = levels**2 * np.exp(-np.square((red - blue) / _PALE) - np.square((2 * green - red - blue) / (_PALE / 3)))
+    warmth = (weights * (red - blue)).sum() / (weights.sum() + 0.01 * np.square(levels).sum())
+    return np.stack([colours[levels <= dark].mean(0) - 0.01, bright * np.exp(warmth * np.array([0.5, 0, -0.5]))])
 
 
 def relit(cutout: Cutout, light: np.ndarray, own: np.ndarray | None = None) -> Cutout:
@@ -48,7 +50,7 @@ def relit(cutout: Cutout, light: np.ndarray, own: np.ndarray | None = None) -> C
 
 
 def resampled_like(cutout: Cutout, picture: np.ndarray, seed: int = 0) -> Cutout:
-    """A cut-out that lies in the picture's frame, made as soft and as grainy as the picture is at its foot."""
+    """A cut-out that lies in the picture's frame, made as soft as the picture is at its foot, and as grainy."""
     box = cutout.outline.box
     if min(box.size) < 8:
         return cutout
@@ -65,7 +67,11 @@ def resampled_like(cutout: Cutout, picture: np.ndarray, seed: int = 0) -> Cutout
     if (blur := min(missing, _SOFTEST * max(box.size))) > 0.3:
         planes = (cv2.GaussianBlur(plane, (0, 0), blur) for plane in (cutout.colours, cutout.alpha))
         cutout = Cutout(cutout.box, *planes)
-    noise = np.sqrt(max(_grain(ground, ground > -1) ** 2 - _grain(*own(cutout)) ** 2, 0))
+    # Rows from all over the picture: what is rough only in some places is texture, and not grain.
+    rows = np.arange(frame[0] // _ROWS * _ROWS).reshape(-1, _ROWS)[:: frame[0] * frame[1] // _SAMPLE**2 + 1]
+    everywhere = rgb(picture[rows.ravel()]).mean(2) if rows.size else ground
+    noise = min(_grain(everywhere, (everywhere > 0.08) & (everywhere < 0.92)), _MOST_GRAIN)
+    noise = np.sqrt(max(noise**2 - _grain(*own(cutout)) ** 2, 0))
     grain = np.random.default_rng(seed).standard_normal((*cutout.box.size, 1), np.float32) * np.float32(noise)
     return replace(cutout, colours=cutout.colours + grain)
 
@@ -90,4 +96,4 @@ def _grain(grey: np.ndarray, counted: np.ndarray) -> float:
     """The deviation of the noise, from the smoothest places: what is stronger elsewhere is texture."""
     second = np.array([1, -2, 1], np.float32)
     energy = cv2.blur(np.square(cv2.sepFilter2D(grey, -1, second, second) / 6), (9, 9))
-    return float(np.sqrt(max(np.quantile(energy[counted], 0.1), 0))) * 1.15 if counted.any() else 0
+    return float(np.sqrt(max(np.quantile(energy[counted], 0.03), 0))) * 1.2 if counted.any() else 0

@@ -1,11 +1,9 @@
 """Setting a cut-out into a scene: behind what is nearer, and on its shadow."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
-from ..image.canvas import Canvas
+from ..image.canvas import Canvas, Layer
 from ..image.geometry import Box, Size, at_most, resize, resize_mask
 from ..image.masks import distance_to, grow, smooth_fill
 from ..image.pictures import rgb
@@ -35,22 +33,18 @@ def set_down(
     *,
     room: Region | None = None,
     shadow: Cutout | None = None,
-    grounding: float = 1,
     front: Region = NOWHERE,
 ) -> None:
     """Put a cut-out on the canvas, over its own `shadow`, and behind what is in `front`. It stays inside `room`.
 
-    Where the label map `layout` shows ground, it also gets a contact shadow of strength `grounding`.
+    Where the label map `layout` shows ground, it also gets a contact shadow.
     """
-    outline, parts = cutout.outline, [shadow] if shadow else []
-    if grounding and outline.box.area and stands(outline.box, layout, canvas.size):
-        contact = contact_shadow(outline, canvas.size, room)
-        if contact.weight is not None:
-            parts.append(Cutout(contact.view, contact.colours, contact.weight).faded(grounding))
-    parts.append(cutout if room is None else cutout.faded(_inside(room, cutout.box)))
-    cover = matte(canvas.picture, front)
-    for part in parts:
-        canvas.put(_behind(part, *cover).layer())
+    outline, cover = cutout.outline, matte(canvas.picture, front)
+    if shadow:
+        canvas.put(_behind(shadow.layer(), *cover))
+    if outline.box.area and stands(outline.box, layout, canvas.size):
+        canvas.put(_behind(contact_shadow(canvas.picture, outline, room), *cover))
+    canvas.put(_behind((cutout if room is None else cutout.faded(_inside(room, cutout.box))).layer(), *cover))
 
 
 def nearer(scene: Scene, outline: Region, least: float) -> list[Instance]:
@@ -84,13 +78,13 @@ def in_front(picture: np.ndarray, outline: Region, scene: Scene, models: Models)
     return front, Report(found=(f"It passes behind {names}.",))
 
 
-def _behind(part: Cutout, view: Box, opacity: np.ndarray) -> Cutout:
-    both = part.box.intersect(view)
-    if not both.area:
-        return part
-    alpha = part.alpha.copy()
-    alpha[both.within(part.box).slices] *= 1 - opacity[both.within(view).slices]
-    return replace(part, alpha=alpha)
+def _behind(layer: Layer, view: Box, opacity: np.ndarray) -> Layer:
+    both = layer.view.intersect(view)
+    if not both.area or layer.weight is None:
+        return layer
+    weight = layer.weight.copy()
+    weight[both.within(layer.view).slices] *= 1 - opacity[both.within(view).slices]
+    return layer._replace(weight=weight)
 
 
 def _inside(room: Region, view: Box) -> np.ndarray:

@@ -18,14 +18,12 @@ from ..loading.models import Models
 from ..perception.scene import read_scene
 from ..planning.removal import plan_background
 from ..selection.neighbours import grown, halo
-from ..selection.things import NOWHERE, UNNAMED, share_in
+from ..selection.things import NOWHERE, UNNAMED
 from ..values import Progress, Report, Result, Scene
 from ..vocabulary.classes import BY_ID
 from ..vocabulary.names import counted
 from .paint import Painter, paint
 
-_FEET = 0.12  # Of an object's height.
-_OWN_SHADOW = 0.6  # What is left of the contact shadow under an object that brings its own.
 _CUT = 0.12  # Of an object's size: a longer stretch of its outline on the frame or on a nearer object is a cut.
 
 
@@ -56,10 +54,9 @@ def carry(
         if load.shadow.box.area:
             lifted = lift_shadow(picture, cleared.picture, load.shadow, load.outline)
             shadow = lifted.warped(_along_the_ground(load), frame)
-        grounding = (1 - share_in(_feet(outline), load.outline)) * (_OWN_SHADOW if shadow else 1)
         front, hidden = in_front(picture, outline, scene, models) if load.behind else (NOWHERE, Report())
-        set_down(canvas, cutout, scene.labels, room=load.room, shadow=shadow, grounding=grounding, front=front)
-        report += hidden + _missing_parts(load, scene)
+        set_down(canvas, cutout, scene.labels, room=load.room, shadow=shadow, front=front)
+        report += hidden + _missing_parts(load, outline, scene)
     if copy:
         return Result(canvas.picture, canvas.changed, report)
     return Result(canvas.picture, canvas.changed | cleared.changed, cleared.report + report)
@@ -91,13 +88,8 @@ def _along_the_ground(load: Load) -> Warp:
     return Warp.about(((old.left + old.right) / 2, old.bottom), (load.warp.zoom,) * 2, shift=shift)
 
 
-def _feet(outline: Region) -> Region:
-    box = outline.box._replace(top=outline.box.bottom - int(_FEET * outline.box.height) - 1)
-    return Region(box, outline.on(box))
-
-
-def _missing_parts(load: Load, scene: Scene) -> Report:
-    """What the photo never showed of an object, and now would."""
+def _missing_parts(load: Load, new: Region, scene: Scene) -> Report:
+    """What the photo never showed of an object and now would, and what the frame cuts off its `new` outline."""
     outline, frame, notes = load.outline, scene.size, []
     least = _CUT * outline.area**0.5
     height, width = frame
@@ -107,6 +99,8 @@ def _missing_parts(load: Load, scene: Scene) -> Report:
     moved = (load.warp.carried(grown(cut, 1, [], frame), frame) for cut in cuts if cut.area > least)
     if any(each.on(inner.intersect(each.box)).sum() > least for each in moved):
         notes.append("The frame cut it off, and that edge now shows. Complete can paint the missing part.")
+    if any(new.on(Box(*side)).sum() > least >= cut.area for side, cut in zip(sides, cuts, strict=True)):
+        notes.append("A part of it now lies outside the frame.")
     around = grown(outline, halo(outline, frame) + max(frame) / 100, [], frame)
     if front := nearer(scene, around, least * max(frame) / 200):
         names = counted(BY_ID[each.category].words for each in front)

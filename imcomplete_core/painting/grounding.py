@@ -4,15 +4,17 @@ import cv2
 import numpy as np
 
 from ..image.canvas import Layer
-from ..image.geometry import Box, Size, at_most, resize
+from ..image.geometry import Box, Size, at_most, resize, resize_mask
 from ..image.masks import distance_to
+from ..image.pictures import rgb
 from ..image.regions import Region
 from ..vocabulary.classes import BY_NAME
 
 _SIDE = 256  # The shadow is drawn at no more than this size.
 _REACH = 0.2  # Of the object's longer side.
 _FOOTING = 0.22  # Of the object's size: what is no higher than this above its lowest point may touch the ground.
-_CONTACT, _AMBIENT = 0.6, 0.42  # How dark the line of contact is, and the pool around it.
+_CONTACT, _UNDER, _AMBIENT = 0.7, 0.6, 0.45  # How dark the line of contact is, a low gap, and the pool around them.
+_FADE = 0.03
 _FAINTEST = 0.006
 _AIR = [BY_NAME[name].id for name in ("sky-other-merged", "ceiling-merged")]
 
@@ -31,20 +33,30 @@ def stands(box: Box, layout: np.ndarray, frame: Size) -> bool:
     return box.bottom < frame[0] and bool(below.size) and bool(np.isin(below, _AIR).mean() < 0.5)
 
 
-def contact_shadow(outline: Region, frame: Size, room: Region | None = None) -> Layer:
-    """The shadow under an object, as a black layer to put before it. It fades out at the edge of `room`."""
-    view = outline.box.padded(round(_REACH * max(outline.box.size)) + 2, frame)
+def contact_shadow(picture: np.ndarray, outline: Region, room: Region | None = None) -> Layer:
+    """The shadow that the picture lacks under an object, as a black layer to put before it. It stays inside `room`."""
+    view = outline.box.padded(round(_REACH * max(outline.box.size)) + 2, (picture.shape[0], picture.shape[1]))
     size = at_most(view.size, _SIDE)
-    shade = _shade(resize(outline.on(view).astype(np.float32), size) > 0.3)
+    shape = resize_mask(outline.on(view), size, cover=0.3)
+    shade = _shade(shape)
+    shade *= _lacking(rgb(picture[view.slices], size).mean(2), shade, shape)
     if room is not None:
-        inside = resize(room.on(view).astype(np.float32), size) > 0.5
-        shade *= np.clip(distance_to(~inside) / (0.04 * max(size)), 0, 1)
+        shade *= np.clip(distance_to(~resize_mask(room.on(view), size)) / (_FADE * max(size)), 0, 1)
     weight = np.maximum(resize(shade, view.size, cv2.INTER_CUBIC) - _FAINTEST, 0)
-    if room is not None:
-        weight *= room.on(view)
-    region = Region.of(weight > 0, view)
-    weight = weight[region.box.within(view).slices] if region.box.area else np.zeros((0, 0), np.float32)
+    region = Region.of((weight > 0) & (room.on(view) if room else True), view)
+    weight = weight[region.box.within(view).slices] * region.mask
     return Layer(region.box, np.zeros((1, 1, 3), np.float32), region, weight=weight, alpha=1.0)
+
+
+def _lacking(grey: np.ndarray, shade: np.ndarray, shape: np.ndarray) -> float:
+    """The share of a shade that is not there already, judged by the ground beside and below it."""
+    dark = (shade > 0.5 * shade[~shape].max(initial=0)) & ~shape
+    beside = (shade < 0.05) & ~shape
+    beside[: Box.around(dark).top] = False
+    if not (dark.any() and beside.any()):
+        return 1
+    lost = 1 - grey[dark].mean() / max(np.median(grey[beside]), 1e-3)
+    return float(np.clip(1 - lost / shade[dark].mean(), 0, 1))
 
 
 def _shade(shape: np.ndarray) -> np.ndarray:
@@ -64,11 +76,13 @@ def _shade(shape: np.ndarray) -> np.ndarray:
     gap = np.maximum(ground - lowest, 0) / size
     rows = np.arange(len(shape), dtype=np.float32)[:, None]
 
-    def pool(strength: np.ndarray, line: np.ndarray, depth: float, spread: float) -> np.ndarray:
-        drawn = shade.copy()
-        drawn[:, columns] = strength * np.exp(-0.5 * np.square((rows - line) / max(depth * size, 0.7)))
+    def pool(strength: np.ndarray, top: np.ndarray, bottom: np.ndarray, depth: float, spread: float) -> np.ndarray:
+        drawn, apart = shade.copy(), np.maximum(np.maximum(top - rows, rows - bottom), 0)
+        drawn[:, columns] = strength * np.exp(-0.5 * np.square(apart / max(depth * size, 0.7)))
         return cv2.GaussianBlur(drawn, (0, 0), max(spread * size, 0.5), sigmaY=max(depth * size / 3, 0.5))
 
-    contact = pool(np.exp(-gap / 0.025) * low, lowest, 0.014, 0.018)
-    ambient = pool(np.exp(-gap / 0.6), (2 * ground + lowest.max()) / 3 - 0.025 * size, 0.055, 0.08)
-    return np.asarray(1 - (1 - _CONTACT * contact) * (1 - _AMBIENT * ambient), np.float32)
+    middle = (2 * ground + lowest.max()) / 3 - 0.02 * size
+    light = 1 - _CONTACT * pool(np.exp(-gap / 0.025) * low, lowest, lowest, 0.014, 0.018)
+    light *= 1 - _UNDER * pool(np.exp(-np.square(gap / 0.2)) * low, lowest, ground, 0.022, 0.04)
+    light *= 1 - _AMBIENT * pool(np.exp(-gap / 0.6), middle, middle, 0.06, 0.1)
+    return np.asarray(1 - light, np.float32)
