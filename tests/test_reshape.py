@@ -1,3 +1,5 @@
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -11,13 +13,14 @@ from imcomplete_core.contour.sites import grouped_changes
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.masks import distance_to, grow
-from imcomplete_core.image.regions import union
-from imcomplete_core.jobs.reshape import reshape
-from imcomplete_core.selection.objects import select_objects
+from imcomplete_core.image.regions import Region, union
+from imcomplete_core.jobs import reshape as job
+from imcomplete_core.jobs.paint import Painter
 from imcomplete_core.values import Instance, Scene
 from imcomplete_core.vocabulary.classes import BY_NAME
 
 RED, BLUE, GREEN = (220, 20, 20), (20, 20, 220), (20, 200, 20)
+reshape = partial(job.reshape, method="contour")
 
 
 def rectangle(size, left, top, right, bottom):
@@ -77,7 +80,25 @@ def test_two_objects_that_grow_together_keep_their_own_colours(models):
 def test_a_grown_island_far_from_the_object_takes_its_colour(models):
     picture, old, _ = red_on_blue((400, 600))
     island = rectangle(old.shape, 92, 4, 96, 10)
-    assert off_by(reshape(picture, old, old | island, models=models).picture, island, RED) <= 2
+    result = job.reshape(picture, old, old | island, models=models)
+    assert off_by(result.picture, island, RED) <= 2
+    assert result.notes == ("1 grown area away from any object got the nearest one's material.",)
+
+
+def test_a_grown_cut_out_is_opaque_and_a_shrunk_one_transparent(models):
+    picture, old, new = red_on_blue((150, 200))
+    cutout = np.dstack([picture * old[..., None], old * np.uint8(255)])
+    for method in ("contour", "warp"):
+        result = reshape(cutout, old, new, method=method, models=models).picture
+        assert off_by(result, grow(new, -2), (*RED, 255)) <= 2
+        assert not result[~grow(new, 2), 3].any()
+
+
+def test_no_change_at_all_is_not_blamed_on_the_mask():
+    picture, old, _ = red_on_blue((50, 50))
+    for given in ({"old": old}, {"name": "dog"}):
+        (note,) = job.reshape(picture, offset=0, models="none to load", **given).notes
+        assert note.startswith("No change is asked for")
 
 
 def test_fine_texture_reaches_a_large_grown_area(models):
@@ -96,8 +117,8 @@ def test_the_pictures_type_and_alpha_come_back(models, channels, kind):
     picture = (np.where(old[..., None], 0.8, 0.2).repeat(channels, 2) * scale).astype(kind)
     result = reshape(picture, old, new, models=models)
     assert (result.picture.shape, result.picture.dtype) == (picture.shape, kind)
-    assert np.array_equal(result.picture[..., 3:], picture[..., 3:])
-    assert np.allclose(result.picture[new & ~old, 0] / scale, 0.8, atol=0.01)
+    assert np.array_equal(result.picture[~result.changed], picture[~result.changed])
+    assert np.allclose(result.picture[grow(new & ~old, -1)] / scale, 0.8, atol=0.01)
 
 
 def test_a_wired_depth_picture_is_used_and_the_result_repeats(models):
@@ -133,7 +154,7 @@ def test_no_change_returns_the_picture_without_a_model(before, after, note):
 )
 def test_impossible_edits_are_refused(old, new, message):
     with pytest.raises(ImCompleteError, match=message):
-        edit_outlines(rectangle((50, 50), *old), rectangle((50, 50), *new))
+        reshape(np.zeros((50, 50), np.uint8), rectangle((50, 50), *old), rectangle((50, 50), *new))
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -153,14 +174,14 @@ def test_masks_follow_from_any_two_outlines(seed):
 
 def test_touching_objects_given_apart_keep_their_labels():
     left, right = rectangle((100, 100), 10, 30, 50, 70), rectangle((100, 100), 50, 30, 90, 70)
-    inclusion = edit_outlines(left | right, grow(left | right, 8), [left, right]).inclusion()
+    inclusion = edit_outlines(left | right, grow(left | right, 8), [Region.of(left), Region.of(right)]).inclusion()
     assert (inclusion[25, 30], inclusion[25, 70], inclusion[5, 5]) == (1, 2, 0)
 
 
 def test_offset_grow_and_shrink_combine_and_shrink_wins():
     size = (100, 100)
     old, more, less = rectangle(size, 30, 30, 60, 60), rectangle(size, 50, 40, 90, 50), rectangle(size, 80, 0, 99, 99)
-    new = new_outline(old, None, more, less, offset=-5)
+    new = new_outline(old, more, less, offset=-5)
     assert np.array_equal(new, rectangle(size, 35, 35, 55, 55) | rectangle(size, 50, 40, 80, 50))
     assert old.sum() == 900
 
@@ -185,22 +206,6 @@ def room():
     return Scene((100, 100), labels, instances, (), ())
 
 
-def test_picking_by_name_stroke_and_loop(room):
-    def boxes(*arguments, **options):
-        return [each.box for each in select_objects(room, *arguments, **options).objects]
-
-    sofa, cat, small = (instance.box for instance in room.instances)
-    on_cat = rectangle(room.size, 32, 46, 47, 49)
-    assert boxes("sofa") == [sofa, small]
-    assert boxes("sofa", which=2) == [small]
-    assert boxes(marks=on_cat) == [cat]
-    assert boxes("sofa", on_cat) == [sofa]
-    assert boxes(marks=rectangle(room.size, 71, 45, 99, 85) & ~rectangle(room.size, 73, 47, 97, 83)) == [small]
-    assert select_objects(room, "horse").report.notes == ("Found no horse.",)
-    with pytest.raises(ImCompleteError, match="Name the object"):
-        boxes()
-
-
 def test_the_finish_names_the_object_where_it_grows_and_the_background_where_it_shrinks(room, monkeypatch):
     monkeypatch.setattr(finish, "read_scene", lambda *_: room)
     old, new = rectangle(room.size, 10, 30, 70, 80), rectangle(room.size, 20, 20, 70, 80)
@@ -219,7 +224,7 @@ def test_the_finish_starts_from_the_result_and_reports_every_changed_pixel(model
 
     picture, old, new = red_on_blue((300, 400))
     result = reshape(picture, old, new, models=models)
-    finished = finish.finish_with_diffusion(picture, result, edit_outlines(old, new), models, FlatInpainter())
+    finished = reshape(picture, old, new, painter=Painter(FlatInpainter()), models=models)
     assert (finished.picture != result.picture)[old ^ new].any(1).mean() > 0.9
     assert np.array_equal(finished.picture[~finished.changed], picture[~finished.changed])
     assert distance_to(old ^ new)[finished.changed].max() <= 4

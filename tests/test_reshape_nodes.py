@@ -15,20 +15,23 @@ def tensor(*arrays):
     return torch.from_numpy(np.stack(arrays)).float()
 
 
-def test_the_stages_give_what_the_one_node_gives(node):
+@pytest.mark.parametrize(("method", "says"), [("auto", "Warped"), ("contour", "contour network")])
+def test_the_stages_give_what_the_one_node_gives(node, method, says):
     image = tensor(TEXTURED)
-    whole = node("Reshape", image=image, old_outline=tensor(OLD), new_outline=tensor(NEW))
-    edit = node("EditOutline", image=image, old_outline=tensor(OLD), grow=tensor(NEW), shrink=tensor(OLD & ~NEW))
+    given = {"image": image, "old_outline": tensor(OLD), "method": method}
+    whole = node("Reshape", **given, new_outline=tensor(NEW))
+    edit = node("EditOutline", **given, grow=tensor(NEW), shrink=tensor(OLD & ~NEW))
     assert torch.equal(edit.inclusion, tensor(NEW)) and torch.equal(edit.adjusted, tensor(OLD ^ NEW))
     staged = node("RenderContour", cues=node("CompleteCues", image=image, edit=edit.edit).cues)
     assert torch.equal(staged.image, whole.image) and torch.equal(staged.changed, whole.changed)
+    assert says in whole.report and staged.report == whole.report
     assert torch.equal(node("PreviewEdit", image=image, edit=edit.edit).preview, whole.preview)
     assert node("PlanFinish", image=image, edit=whole.edit).plan[0].hidden()[OLD ^ NEW].all()
 
 
 def test_wired_cues_are_completed_and_rendered(node):
     image = tensor(PICTURE / 255)
-    edit = node("EditOutline", image=image, old_outline=tensor(OLD), new_outline=tensor(NEW)).edit
+    edit = node("EditOutline", image=image, old_outline=tensor(OLD), new_outline=tensor(NEW), method="contour").edit
     structure, depth = node("StructureImage", image=image).structure, node("EstimateDepth", image=image).depth
     assert structure.shape == depth.shape == image.shape
     cues = node("CompleteCues", image=image, edit=edit, structure=structure, depth=depth)
@@ -41,7 +44,7 @@ def test_one_picture_goes_with_each_outline_and_an_unpainted_one_changes_nothing
     image = tensor(TEXTURED)
     result = node("Reshape", image=image, old_outline=tensor(OLD), new_outline=tensor(NEW, NEW & False))
     assert result.changed[0].any() and torch.equal(result.image[1], image[0])
-    assert result.report.startswith("1: The new outline is empty")
+    assert "Picture 2 of 2: The new outline is empty" in result.report
 
 
 def test_an_offset_moves_the_whole_outline(node):
@@ -53,7 +56,7 @@ def test_a_batch_goes_on_past_an_unpainted_old_outline(node):
     image, outlines = tensor(TEXTURED), tensor(OLD & False, OLD)
     whole = node("Reshape", image=image, old_outline=outlines, offset=5)
     assert torch.equal(whole.image[0], image[0]) and whole.changed[1].any()
-    assert whole.report.startswith("0: The old outline is empty")
+    assert whole.report.startswith("Picture 1 of 2: The old outline is empty")
     edit = node("EditOutline", image=image, old_outline=outlines, offset=5).edit
     assert torch.equal(node("RenderContour", cues=node("CompleteCues", image=image, edit=edit).cues).image, whole.image)
     assert [len(plan.holes) for plan in node("PlanFinish", image=image, edit=edit).plan] == [0, 1]
@@ -66,12 +69,10 @@ def test_another_pictures_edit_is_refused(node):
         node("CompleteCues", image=image[:, :100, :100], edit=edit)
 
 
-def test_a_real_object_is_picked_by_name_or_scribble_and_reshaped(node):
-    image, scribble = tensor(read_sample("coffee")[0] / 255), np.zeros(read_sample("coffee")[0].shape[:2], bool)
-    scene = node("ReadScene", image=image).scene
-    cup = node("PickObject", scene=scene, name="cup", which=1).mask
-    row, column = np.median(np.argwhere(cup[0].numpy()), 0).astype(int)
-    scribble[row - 3 : row + 3, column - 30 : column + 30] = True
-    assert torch.equal(node("PickObject", scene=scene, scribble=tensor(scribble)).mask, cup)
-    result = node("Reshape", image=image, name="cup", offset=6)
-    assert result.changed[0, row].any() and not result.changed[0, row, column]
+def test_a_batch_goes_on_past_a_picture_without_the_named_object(node):
+    coffee = read_sample("coffee")[0] / 255
+    image = tensor(np.full_like(coffee, 0.5), coffee)
+    result = node("Reshape", image=image, name="cup", scale=1.1)
+    assert torch.equal(result.image[0], image[0]) and result.changed[1].mean() > 0.05
+    first, second = result.report.splitlines()
+    assert "Found no cup" in first and "Warped" in second

@@ -18,7 +18,7 @@ _EXPOSURE, _GAINS = 0.55, (0.45, 1.12)
 _PROBE = 1.5  # Edges are blurred by this much, to see how sharp they were.
 _FAINTEST_EDGE = 0.012
 _SOFTEST = 0.012  # Of the object's longer side.
-_MOST_GRAIN = 0.03
+_MOST_SHARPENING, _MOST_GRAIN = 0.6, 0.03
 _ROWS = 32
 _SAMPLE = 640  # Sharpness and grain are measured on at most this many pixels a side.
 
@@ -45,12 +45,14 @@ def relit(cutout: Cutout, light: np.ndarray, own: np.ndarray | None = None) -> C
     colours = cutout.colours * (cast * np.clip(ratio.mean() ** _EXPOSURE, *_GAINS)).astype(np.float32)
     # Haze and flare lift every shadow, but a scene with nothing dark in it does not show by how much.
     darkest = np.quantile(colours[::4, ::4][cutout.alpha[::4, ::4] > 0.5], 0.01) if cutout.outline.area > 64 else 1
-    haze = (np.clip(black - darkest, 0, 0.25) * 0.5).astype(np.float32)
-    return replace(cutout, colours=colours + haze * (1 - colours))
+    haze = np.clip(black - darkest, 0, 0.25) * 0.5
+    if own is not None:
+        haze -= np.clip(np.minimum(own[0], darkest) - black, 0, 0.15) * 0.8
+    return replace(cutout, colours=colours + haze.astype(np.float32) * (1 - colours))
 
 
 def resampled_like(cutout: Cutout, picture: np.ndarray, seed: int = 0) -> Cutout:
-    """A cut-out that lies in the picture's frame, made as soft as the picture is at its foot, and as grainy."""
+    """A cut-out that lies in the picture's frame, made as sharp as the picture is at its foot, and as grainy."""
     box = cutout.outline.box
     if min(box.size) < 8:
         return cutout
@@ -63,10 +65,13 @@ def resampled_like(cutout: Cutout, picture: np.ndarray, seed: int = 0) -> Cutout
     def own(part: Cutout) -> tuple[np.ndarray, np.ndarray]:
         return part.colours[middle].mean(2), cv2.erode(part.alpha[middle], np.ones((5, 5))) > 0.9
 
-    missing = np.sqrt(max(_softness(ground, ground > -1) ** 2 - _softness(*own(cutout)) ** 2, 0))
-    if (blur := min(missing, _SOFTEST * max(box.size))) > 0.3:
+    wanted, has = _softness(ground, ground > -1), _softness(*own(cutout))
+    if (blur := min(0.8 * np.sqrt(max(wanted**2 - has**2, 0)), _SOFTEST * max(box.size))) > 0.3:
         planes = (cv2.GaussianBlur(plane, (0, 0), blur) for plane in (cutout.colours, cutout.alpha))
         cutout = Cutout(cutout.box, *planes)
+    elif 0 < wanted < has:
+        detail = cutout.colours - cv2.GaussianBlur(cutout.colours, (0, 0), has)
+        cutout = replace(cutout, colours=cutout.colours + detail * min(2 * (has / wanted - 1), _MOST_SHARPENING))
     # Rows from all over the picture: what is rough only in some places is texture, and not grain.
     rows = np.arange(frame[0] // _ROWS * _ROWS).reshape(-1, _ROWS)[:: frame[0] * frame[1] // _SAMPLE**2 + 1]
     everywhere = rgb(picture[rows.ravel()]).mean(2) if rows.size else ground

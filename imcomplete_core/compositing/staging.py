@@ -33,17 +33,18 @@ def set_down(
     *,
     room: Region | None = None,
     shadow: Cutout | None = None,
+    grounding: float = 1,
     front: Region = NOWHERE,
 ) -> None:
     """Put a cut-out on the canvas, over its own `shadow`, and behind what is in `front`. It stays inside `room`.
 
-    Where the label map `layout` shows ground, it also gets a contact shadow.
+    Where the label map `layout` shows ground, it also gets a contact shadow of strength `grounding`.
     """
     outline, cover = cutout.outline, matte(canvas.picture, front)
     if shadow:
         canvas.put(_behind(shadow.layer(), *cover))
     if outline.box.area and stands(outline.box, layout, canvas.size):
-        canvas.put(_behind(contact_shadow(canvas.picture, outline, room), *cover))
+        canvas.put(_behind(contact_shadow(canvas.picture, outline, room, grounding), *cover))
     canvas.put(_behind((cutout if room is None else cutout.faded(_inside(room, cutout.box))).layer(), *cover))
 
 

@@ -15,6 +15,7 @@ from ..image.geometry import Box, Size
 from ..image.inputs import find_holes
 from ..image.regions import Region, union
 from ..loading.models import Models
+from ..painting.grounding import shadow_strength
 from ..perception.scene import read_scene
 from ..planning.removal import plan_background
 from ..selection.neighbours import grown, halo
@@ -24,6 +25,7 @@ from ..vocabulary.classes import BY_ID
 from ..vocabulary.names import counted
 from .paint import Painter, paint
 
+_LEAST_SHADOW = 0.3  # An object gets the contact shadow that it had, but at least this share of a whole one.
 _CUT = 0.12  # Of an object's size: a longer stretch of its outline on the frame or on a nearer object is a cut.
 
 
@@ -54,8 +56,9 @@ def carry(
         if load.shadow.box.area:
             lifted = lift_shadow(picture, cleared.picture, load.shadow, load.outline)
             shadow = lifted.warped(_along_the_ground(load), frame)
+        grounding = max(shadow_strength(picture, load.outline), _LEAST_SHADOW)
         front, hidden = in_front(picture, outline, scene, models) if load.behind else (NOWHERE, Report())
-        set_down(canvas, cutout, scene.labels, room=load.room, shadow=shadow, front=front)
+        set_down(canvas, cutout, scene.labels, room=load.room, shadow=shadow, grounding=grounding, front=front)
         report += hidden + _missing_parts(load, outline, scene)
     if copy:
         return Result(canvas.picture, canvas.changed, report)

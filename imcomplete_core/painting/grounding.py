@@ -5,7 +5,7 @@ import numpy as np
 
 from ..image.canvas import Layer
 from ..image.geometry import Box, Size, at_most, resize, resize_mask
-from ..image.masks import distance_to
+from ..image.masks import distance_to, grow
 from ..image.pictures import rgb
 from ..image.regions import Region
 from ..vocabulary.classes import BY_NAME
@@ -33,13 +33,10 @@ def stands(box: Box, layout: np.ndarray, frame: Size) -> bool:
     return box.bottom < frame[0] and bool(below.size) and bool(np.isin(below, _AIR).mean() < 0.5)
 
 
-def contact_shadow(picture: np.ndarray, outline: Region, room: Region | None = None) -> Layer:
+def contact_shadow(picture: np.ndarray, outline: Region, room: Region | None = None, strength: float = 1) -> Layer:
     """The shadow that the picture lacks under an object, as a black layer to put before it. It stays inside `room`."""
-    view = outline.box.padded(round(_REACH * max(outline.box.size)) + 2, (picture.shape[0], picture.shape[1]))
-    size = at_most(view.size, _SIDE)
-    shape = resize_mask(outline.on(view), size, cover=0.3)
-    shade = _shade(shape)
-    shade *= _lacking(rgb(picture[view.slices], size).mean(2), shade, shape)
+    view, shade, present = _survey(picture, outline)
+    size, shade = (shade.shape[0], shade.shape[1]), shade * max(strength - present, 0)
     if room is not None:
         shade *= np.clip(distance_to(~resize_mask(room.on(view), size)) / (_FADE * max(size)), 0, 1)
     weight = np.maximum(resize(shade, view.size, cv2.INTER_CUBIC) - _FAINTEST, 0)
@@ -48,15 +45,23 @@ def contact_shadow(picture: np.ndarray, outline: Region, room: Region | None = N
     return Layer(region.box, np.zeros((1, 1, 3), np.float32), region, weight=weight, alpha=1.0)
 
 
-def _lacking(grey: np.ndarray, shade: np.ndarray, shape: np.ndarray) -> float:
-    """The share of a shade that is not there already, judged by the ground beside and below it."""
-    dark = (shade > 0.5 * shade[~shape].max(initial=0)) & ~shape
-    beside = (shade < 0.05) & ~shape
+def shadow_strength(picture: np.ndarray, outline: Region) -> float:
+    """How dark the ground under an object is, from 0 to 1, which is a whole contact shadow."""
+    return _survey(picture, outline)[2]
+
+
+def _survey(picture: np.ndarray, outline: Region) -> tuple[Box, np.ndarray, float]:
+    """A view around an outline, its contact shadow at a small size, and the share of that which the picture has."""
+    view = outline.box.padded(round(_REACH * max(outline.box.size)) + 2, (picture.shape[0], picture.shape[1]))
+    size = at_most(view.size, _SIDE)
+    shape = resize_mask(outline.on(view), size, cover=0.3)
+    shade, grey, ground = _shade(shape), rgb(picture[view.slices], size).mean(2), ~grow(shape, 1)
+    dark, beside = ground & (shade > 0.5 * shade[ground].max(initial=0)), ground & (shade < 0.05)
     beside[: Box.around(dark).top] = False
     if not (dark.any() and beside.any()):
-        return 1
+        return view, shade, 0
     lost = 1 - grey[dark].mean() / max(np.median(grey[beside]), 1e-3)
-    return float(np.clip(1 - lost / shade[dark].mean(), 0, 1))
+    return view, shade, float(np.clip(lost / shade[dark].mean(), 0, 1))
 
 
 def _shade(shape: np.ndarray) -> np.ndarray:
