@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 import pytest
+from test_cli import imcomplete  # noqa: F401
+from test_reshape_nodes import tensor
 from test_warp import COLUMNS, FIGURE, FRAME, GROUND, PICTURE, ROWS, SKIN, sampled
 
 from imcomplete_core.compositing.cutout import Cutout, lift
@@ -10,6 +12,7 @@ from imcomplete_core.compositing.matching import light_of, relit, resampled_like
 from imcomplete_core.compositing.warp import Warp
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.image.canvas import Canvas
+from imcomplete_core.image.files import read_photo, write_photo
 from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.masks import distance_to, grow
 from imcomplete_core.image.regions import Region
@@ -186,10 +189,8 @@ def checkpoint():
     from standins import FlatInpainter
 
     class Ball(FlatInpainter):
-        requests = []
-
         def paint(self, request, progress):
-            self.requests.append(request)
+            self.jobs.append(request)
             box, (rows, columns) = Box.around(request.mask), np.indices(request.mask.shape)
             ball = np.hypot(rows - box.top - 0.4 * box.height, columns - box.left - box.width / 2) < 0.25 * box.width
             smeared = np.stack([cv2.blur(each, (15, 15)) for each in request.pictures])
@@ -203,7 +204,7 @@ def checkpoint():
 def test_add_paints_once_and_keeps_only_what_was_painted_as_the_object(name, checkpoint, models):
     result = add(GROUND, SPOT, name=name, painter=checkpoint, models=models)
     ball = red(result.picture)
-    assert len(checkpoint.inpainter.requests) == 1 and ball.sum() > 1500
+    assert len(checkpoint.inpainter.jobs) == 1 and ball.sum() > 1500
     assert not result.changed[SPOT & ~grow(ball, 4) & (np.nonzero(ball)[0].mean() > ROWS)].any()
     assert keeps_the_rest(result, GROUND, SPOT) and f"Added {name}." in result.report.done
 
@@ -222,16 +223,45 @@ def test_add_without_a_checkpoint_drafts_four_different_objects_on_the_real_grou
 
 def test_a_checkpoint_finishes_a_placed_object_lightly(checkpoint, models):
     result = place(GROUND, SPOT, CUTOUT, painter=checkpoint, models=models)
-    assert [each.strength for each in checkpoint.inpainter.requests] == [0.3] and "Finished" in result.report.done[-1]
+    assert [each.strength for each in checkpoint.inpainter.jobs] == [0.3] and "Finished" in result.report.done[-1]
 
 
-def test_replace_removes_one_object_and_stands_another_there(checkpoint, models):
+def test_replace_removes_one_object_and_stands_another_there(models):
     blue = CUTOUT[..., [2, 1, 0, 3]]
     result = replace(PICTURE, grow(FIGURE, 1), source=blue, models=models)
     assert not red(result.picture).any() and red(result.picture[..., ::-1]).sum() > 0.5 * FIGURE.sum()
     assert [line.split()[0] for line in result.report.done] == ["Removed", "Placed"]
     assert np.array_equal(result.picture[~result.changed], PICTURE[~result.changed])
-    painted = replace(PICTURE, FIGURE, name="lantern", painter=checkpoint, models=models)
-    assert painted.report.done[:2] == ("Removed 1 object.", "Added lantern.")
+    assert (
+        replace(PICTURE, FIGURE, name="dog", painter=Painter(check=False), models=models).report.done[1] == "Added dog."
+    )
     with pytest.raises(ImCompleteError, match="not both"):
         replace(PICTURE, FIGURE, name="dog", source=blue)
+
+
+def test_each_job_is_a_command(imcomplete, tmp_path, capsys):  # noqa: F811
+    for name, picture in {"p": PICTURE, "m": FIGURE, "spot": SPOT, "cut": CUTOUT}.items():
+        write_photo(tmp_path / f"{name}.png", picture)
+    lines = {
+        "move p.png m.png --by -90,5 --scale 0.8 --copy": "Copied 1 object: by -90, 5 pixels, at 0.8 times its size.",
+        "add p.png spot.png --from cut.png": "Placed the object",
+        "add p.png spot.png --object dog --no-check": "Added dog.",
+        "replace p.png m.png --from cut.png": "Removed 1 object.",
+        "reshape p.png m.png --scale 1.1": "Warped",
+    }
+    for line, says in lines.items():
+        assert imcomplete(f"{line} -o out") == 0 and says in capsys.readouterr().out
+        assert 0.005 < (read_photo(tmp_path / "out/p.png").picture != PICTURE).mean() < 0.25
+    for line in ("move p.png", "add p.png spot.png --from cut.png --object dog", "add p.png spot.png --pick dog"):
+        assert imcomplete(f"{line} -o out") == 1
+
+
+def test_each_job_is_a_node_and_they_chain(node):
+    image, clear = tensor(PICTURE / 255, PICTURE / 255), {"transparency": tensor(~FIGURE), "source": tensor(SKIN / 255)}
+    moved = node("Move", image=image, mask=tensor(FIGURE, FIGURE & False), right=-90)
+    assert moved.changed[0].any() and "Picture 2 of 2: The mask is empty" in moved.report
+    placed = node("Place", image=moved.image[:1], mask=tensor(SPOT), **clear)
+    assert (placed.image != moved.image[:1]).any(3).le(placed.changed).all()
+    assert 0.15 < red(placed.image[0].numpy() * 255)[SPOT].mean() < 0.5
+    assert len(node("Add", image=image[:1], mask=tensor(SPOT), object="dog", variations=2, check=False).image) == 2
+    assert node("Replace", image=image[:1], mask=tensor(FIGURE), **clear).report.startswith("Removed 1 object.\nPlaced")

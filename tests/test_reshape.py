@@ -96,8 +96,8 @@ def test_a_grown_cut_out_is_opaque_and_a_shrunk_one_transparent(models):
 
 def test_no_change_at_all_is_not_blamed_on_the_mask():
     picture, old, _ = red_on_blue((50, 50))
-    for given in ({"old": old}, {"name": "dog"}):
-        (note,) = job.reshape(picture, offset=0, models="none to load", **given).notes
+    for chosen in ({"old": old}, {"name": "dog"}):
+        (note,) = job.reshape(picture, offset=0, models="none to load", **chosen).notes
         assert note.startswith("No change is asked for")
 
 

@@ -63,8 +63,7 @@ def test_the_same_object_a_little_different_keeps_its_own_pixels(change, models,
     result = reshape(PICTURE, FIGURE, new, models=models)
     assert edges_in_step(result.picture, truth, new) > (0.7 if change == "bent" else 0.9)
     assert result.report.done == ("Warped the pixels of 1 object to the new outline.",)
-    uncovered = result.picture[FIGURE & ~grow(new, 3)].astype(int)
-    assert (uncovered[:, 1] > uncovered[:, 0]).mean() > 0.99
+    assert (result.picture[..., 1] > result.picture[..., 0])[~grow(new, 2)].all()
     assert distance_to(FIGURE | new)[result.changed].max() <= 0.01 * max(FRAME)
     assert np.array_equal(result.picture[~result.changed], PICTURE[~result.changed])
 
@@ -119,8 +118,9 @@ def stretch_of(warp, region):
 
 def test_a_face_keeps_its_shape_on_a_taller_body():
     old, head, taller = Region.of(FIGURE), Region.of(HEAD), Warp.about(FOOT, (1, 1.25))
-    warp = keep_faces(old, taller.reach(old.box), FRAME, taller, Rigidity(head, NOWHERE))
-    assert stretch_of(warp, head) < 1.05 < 1.2 < stretch_of(warp, Region.of(FIGURE & (ROWS > 130)))
+    warp = keep_faces(old, FRAME, taller, head, 1)
+    assert abs(warp.carried(head, FRAME).area / head.area - 1) < 0.08
+    assert stretch_of(warp, head) < 1.07 < 1.2 < stretch_of(warp, Region.of(FIGURE & (ROWS > 130)))
     assert np.allclose(warp.carried(old, FRAME).box, taller.reach(old.box), atol=5)
 
 

@@ -10,6 +10,7 @@ from ..compositing.warp import Warp, spline_weights
 from ..image.geometry import Box, Size, at_most, resize, resize_mask
 from ..image.masks import grow
 from ..image.regions import Region
+from ..selection.things import NOWHERE
 
 _CELLS = 16  # Along the longer side of the new outline.
 _SIDE = 384  # Outlines are traced at this size.
@@ -18,8 +19,8 @@ _STIFFNESS = (3e-2, 4e-3, 5e-4, 6e-5)
 _ROUNDS = 20
 _FACING = 0.06  # Of the object's size: the distance that counts as much as two opposite normals.
 _OUTLIER = 0.08  # Of the object's size. Points much further from the other outline are a lobe or a cut.
-_OUTSIDE, _STRAIGHT = 0.05, 30.0  # Stiffness around the object and along its straight edges, against the usual.
-_RIGID = 3.0
+_OUTSIDE, _STRAIGHT = 0.05, 2000.0  # Stiffness around the object and along its straight edges, against the usual.
+_RIGID = 1.0  # The firmness of a face.
 
 
 class Rigidity(NamedTuple):
@@ -48,15 +49,17 @@ def fit_bends(old: Region, new: Region, frame: Size, start: Warp, rigid: Rigidit
         yield spline.warp(bend)
 
 
-def keep_faces(old: Region, new: Box, frame: Size, start: Warp, rigid: Rigidity) -> Warp:
-    """The affine map `start`, bent just enough that faces are not stretched. `new` is where it takes `old`."""
+def keep_faces(old: Region, frame: Size, start: Warp, faces: Region, zoom: float) -> Warp:
+    """The affine map `start`, bent just enough that `faces` keep their shape, at `zoom` times their size."""
+    new = start.reach(old.box).intersect(Box.of(frame))
     spline = _Spline(new, frame, start)
     bend = np.zeros(len(spline.nodes), complex)
+    # The object is held most firmly at its feet and its top, so that it keeps its footing and gets its height.
+    level = np.clip((spline.nodes.imag - new.top) / new.height, 0, 1)
+    held = np.diag(0.05 + level**4 + 4 * (level == 0)) / len(level)
     for _ in range(2):
-        energy, pull = spline.energy(bend, old, rigid, _STIFFNESS[1])
-        # The lower a point, the more firmly it is held, so that the object stays on its feet.
-        held = 0.02 + np.clip((spline.nodes.imag - new.top) / new.height, 0, 1) ** 4
-        bend = np.linalg.solve(energy + np.diag(held) / len(held), pull)
+        energy, pull = spline.energy(bend, old, Rigidity(faces, NOWHERE), _STIFFNESS[1], zoom)
+        bend = np.linalg.solve(energy + held, pull)
     return spline.warp(bend)
 
 
@@ -108,26 +111,31 @@ class _Spline:
             self._start.matrix, np.float32(np.stack([bend.real, bend.imag], 1)).reshape(*self._shape, 2), self._box
         )
 
-    def energy(self, bend: np.ndarray, old: Region, rigid: Rigidity, stiffness: float) -> tuple[np.ndarray, np.ndarray]:
-        """The quadratic and the linear part of what it costs to bend the object, and to stretch its faces."""
-        sources = self.affine(self.nodes) + bend
+    def energy(
+        self, bend: np.ndarray, old: Region, rigid: Rigidity, stiffness: float, zoom: float | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The quadratic and the linear part of what it costs to bend the object, and to stretch its faces.
+
+        A face may turn and change its size, unless its `zoom` is given.
+        """
+        sources, count = self.affine(self.nodes) + bend, len(bend)
         inside, faces, lines = (self._share(region, sources) for region in (old, *rigid))
-        firmness = stiffness * (_OUTSIDE + np.minimum(4 * inside, 1) + _STRAIGHT * lines) + _RIGID / 10 * faces
-        unit = np.eye(len(bend)).reshape(*self._shape, -1)
-        energy = np.zeros((len(bend), len(bend)), complex)
-        for axes in ((0, 0), (1, 1), (0, 1), (1, 0)):
-            curve = np.diff(np.diff(unit, axis=axes[0]), axis=axes[1]).reshape(-1, len(bend))
-            energy += curve.T @ (curve * (np.abs(curve) @ firmness / 4)[:, None])
+        firmness = stiffness * (_OUTSIDE + np.minimum(4 * inside, 1) + _STRAIGHT * lines) + _RIGID * faces
+        unit = np.eye(count, dtype=np.float32).reshape(*self._shape, count)
+        energy, pull = 1e-7 * np.eye(count, dtype=complex), np.zeros(count, complex)
+        for axes, times in (((0, 0), 1), ((1, 1), 1), ((0, 1), 2)):
+            curve = np.diff(np.diff(unit, axis=axes[0]), axis=axes[1]).reshape(-1, count)
+            energy += curve.T @ (curve * (np.abs(curve) @ firmness * times / 4)[:, None])
         # A map keeps shapes where its derivative down is i times its derivative across.
-        on_face = faces > 0
-        stretch = (np.gradient(unit, axis=1) + 1j * np.gradient(unit, axis=0) * self._cell[1] / self._cell[0]).reshape(
-            len(bend), -1
-        )[on_face]
-        across, down, _ = self._start.matrix[0] + 1j * self._start.matrix[1]
-        weighted = stretch.conj().T * (_RIGID / 10 * faces[on_face])
-        return energy + weighted @ stretch + 1e-9 * np.eye(len(bend)), -weighted.sum(1) * (
-            across + 1j * down
-        ) * self._cell[1]
+        down, across = (np.gradient(unit, self._cell[i], axis=i).reshape(count, count)[faces > 0] for i in range(2))
+        has_across, has_down, _ = self._start.matrix[0] + 1j * self._start.matrix[1]
+        errors = [(across + 1j * down, has_across + 1j * has_down)]
+        if zoom:
+            errors = [(across, has_across - 1 / zoom), (down, has_down - 1j / zoom)]
+        for rows, error in errors:
+            weighted = rows.conj().T * (_RIGID * faces[faces > 0] * self._cell.prod())
+            energy, pull = energy + weighted @ rows, pull - weighted.sum(1) * error
+        return energy, pull
 
     def _share(self, region: Region, sources: np.ndarray) -> np.ndarray:
         """How much of the cell around each old point lies in a region."""

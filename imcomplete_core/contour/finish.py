@@ -7,7 +7,6 @@ from ..image.masks import nearest_fill
 from ..image.regions import Region, joined
 from ..loading.models import Models
 from ..perception.scene import read_scene
-from ..planning.summary import described
 from ..values import HolePlan, Plan, Report, Scene, Segment
 from ..vocabulary.classes import BY_ID, LAST_THING, UNKNOWN
 from .edit import Edit
@@ -41,9 +40,7 @@ def plan_finish(picture: np.ndarray, edit: Edit, models: Models, words: str = ""
         names.append(words.strip() or _words(_category(scene, Region.of(edit.before == label, edit.box)), ""))
     holes.sort(key=lambda hole: -hole.region.area)
     layout = np.where(shrunk, behind.layout, scene.labels)
-    return described(
-        Plan(edit.size, layout, tuple(holes), tuple(filter(None, names)), Report(skipped=edit.report.notes))
-    )
+    return Plan(edit.size, layout, tuple(holes), tuple(filter(None, names)), Report(skipped=edit.report.notes))
 
 
 def _category(scene: Scene, region: Region) -> int:

@@ -14,9 +14,8 @@ from ..loading.models import Models
 from ..painting.grounding import pivot
 from ..perception.faces import find_face
 from ..selection.neighbours import grown
-from ..selection.things import NOWHERE
 from ..values import Report
-from .bending import Rigidity, keep_faces
+from .bending import keep_faces
 from .edit import Edit, edit_outlines
 from .explain import explain
 
@@ -40,15 +39,16 @@ def fitted_warps(picture: np.ndarray, edit: Edit, models: Models, forced: bool) 
     return {(label,): warp for label in changed if (warp := fit((label,), forced))}
 
 
-def stretching_warps(picture: np.ndarray, edit: Edit, width: float, height: float, models: Models) -> Warps:
-    """Each object's warp to so many times its width and height. It keeps its footing, and its face keeps its shape."""
-    warps = {}
+def stretching_warps(
+    picture: np.ndarray, edit: Edit, scale: float, width: float, height: float, models: Models
+) -> Warps:
+    """Each object's warp to so many times its size, width and height, about its foot. A face is only scaled."""
+    warps: Warps = {}
     for label in range(1, int(edit.before.max()) + 1):
         old = _region(edit.before, (label,), edit.box)
-        warp = Warp.about(pivot(old.box, edit.size), (width, height))
+        warp = Warp.about(pivot(old.box, edit.size), (scale * width, scale * height))
         if width != height and (face := find_face(picture, old, models)).box.area:
-            around = warp.reach(old.box).intersect(Box.of(edit.size))
-            warp = keep_faces(old, around, edit.size, warp, Rigidity(face, NOWHERE))
+            warp = keep_faces(old, edit.size, warp, face, scale)
         warps[label,] = warp
     return warps
 

@@ -98,4 +98,4 @@ def _cut_out(picture: np.ndarray, painted: Result, plan: Plan, models: Models, d
         else:
             canvas.put(lift(painted.picture, room, 1).layer())
             report += Report(doubted=(f"No outline was found for {new.prompt}, so its whole spot is repainted.",))
-    return Result(canvas.picture, canvas.changed, report + painted.report, plan)
+    return Result(canvas.picture, canvas.changed, report + replace(painted.report, done=()), plan)

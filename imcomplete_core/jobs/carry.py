@@ -78,7 +78,7 @@ def vacate(
     """The picture with background in `regions`, and its scene. Only a checkpoint's work is checked."""
     holes = find_holes(union(regions, Box.of(picture.shape)))
     scene, painter = read_scene(picture, holes, models, describe=False), painter or Painter()
-    planned = plan_background(picture, holes, models, [each for each in names if each != UNNAMED], scene=scene)
+    planned = plan_background(picture, holes, models, [each for each in names if each != UNNAMED])
     painter = painter if painter.inpainter else replace(painter, check=False, retries=0)
     (result,) = paint(picture, planned, [seed], painter=painter, models=models, progress=progress)
     return replace(result, report=Report(doubted=result.report.doubted)), replace(scene, labels=planned.layout)

@@ -106,7 +106,7 @@ def plan_reshape(
     outline, warps = filled(outline) if drawn or not changes else before, {}
     if stretch != (1, 1) and before.any():
         unstretched = edit_outlines(outline, outline, () if drawn else objects)
-        warps = stretching_warps(picture, unstretched, *stretch, models)
+        warps = stretching_warps(picture, unstretched, scale, width, height, models)
         outline = warped_outlines(unstretched, warps)
     outline = new_outline(outline, filled(added, outline), filled(cut), offset)
     edit = edit_outlines(before, outline, objects, tolerance)

@@ -6,7 +6,7 @@ import numpy as np
 from ..image.canvas import Layer
 from ..image.geometry import Box, Size, at_most, resize, resize_mask
 from ..image.masks import distance_to, grow
-from ..image.pictures import rgb
+from ..image.pictures import alpha_of, rgb
 from ..image.regions import Region
 from ..vocabulary.classes import BY_NAME
 
@@ -41,8 +41,8 @@ def contact_shadow(picture: np.ndarray, outline: Region, room: Region | None = N
         shade *= np.clip(distance_to(~resize_mask(room.on(view), size)) / (_FADE * max(size)), 0, 1)
     weight = np.maximum(resize(shade, view.size, cv2.INTER_CUBIC) - _FAINTEST, 0)
     region = Region.of((weight > 0) & (room.on(view) if room else True), view)
-    weight = weight[region.box.within(view).slices] * region.mask
-    return Layer(region.box, np.zeros((1, 1, 3), np.float32), region, weight=weight, alpha=1.0)
+    weight = weight[region.box.within(view).slices] * region.mask * alpha_of(picture[region.box.slices])
+    return Layer(region.box, np.zeros((1, 1, 3), np.float32), region, weight=weight)
 
 
 def shadow_strength(picture: np.ndarray, outline: Region) -> float:
