@@ -101,7 +101,7 @@ class EditOutline(Node):
     @classmethod
     def execute(cls, image: Tensor, old_outline: Any, offset: int, **values: Any) -> io.NodeOutput:
         rows = paired(pictures=pictures(image), outlines=masks(old_outline), **change_masks(values))
-        shared = given(values, *CHANGES) | {"offset": offset, "models": chosen(values.get("models"))}
+        shared: dict[str, Any] = given(values, *CHANGES) | {"offset": offset, "models": chosen(values.get("models"))}
         edits = tuple(
             plan_reshape(own, old, new, grow=grow, shrink=shrink, **shared)
             for own, old, new, grow, shrink in each(rows)

@@ -44,9 +44,8 @@ class Warp:
         height, width = size or view.size
         across = view.left + (np.arange(width) + 0.5) * view.width / width - 0.5
         down = view.top + (np.arange(height) + 0.5) * view.height / height - 0.5
-        points = np.float32(down[:, None, None] * self.matrix[:, 1] + self.matrix[:, 2]) + np.float32(
-            across[:, None] * self.matrix[:, 0]
-        )
+        points = (down[:, None, None] * self.matrix[:, 1] + self.matrix[:, 2]).astype(np.float32)
+        points = points + (across[:, None] * self.matrix[:, 0]).astype(np.float32)
         if self.bend is not None:
             rows = spline_weights((down - self.box.top) / self.box.height, self.bend.shape[0])
             columns = spline_weights((across - self.box.left) / self.box.width, self.bend.shape[1])

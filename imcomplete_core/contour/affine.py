@@ -36,8 +36,9 @@ def fit_affine(old: Region, new: Region, frame: Size) -> Warp:
     centre = _centre(new)
     scales = np.diag(found.matrix)
     best, least = found, np.inf
-    for freedom, start in zip(_FREEDOMS, (1, scales.mean(), scales, scales.mean(), scales), strict=True):
-        linear = np.eye(2) * start
+    even = np.full(2, scales.mean())
+    for freedom, start in zip(_FREEDOMS, (np.ones(2), even, scales, even, scales), strict=True):
+        linear = np.diag(start)
         warp = Warp(np.column_stack([linear, found.matrix @ [*centre, 1] - linear @ centre]))
         for level in levels:
             warp, misfit = level.aligned(warp, np.array(freedom))
@@ -95,8 +96,12 @@ class _Level:
         """`warp` after Gauss-Newton steps within `freedom` [N,2,3], and its misfit in pixels squared."""
         for _ in range(_STEPS):
             local = ((warp.sources(self._view, self._size) - self._corner) / self._cell - 0.5).astype(np.float32)
-            moved = cv2.GaussianBlur(cv2.remap(self._source, local, None, cv2.INTER_LINEAR), (0, 0), _BLUR)  # type: ignore[call-overload]
-            slopes = np.dstack(np.gradient((moved + self._target) / 2)[::-1]) if min(self._size) > 1 else 0 * local
+            moved = cv2.GaussianBlur(
+                cv2.remap(self._source, local[..., 0], local[..., 1], cv2.INTER_LINEAR), (0, 0), _BLUR
+            )
+            slopes = np.dstack(
+                [cv2.Sobel(moved + self._target, -1, *order, scale=1 / 16) for order in ((1, 0), (0, 1))]
+            )
             edge = np.abs(slopes).sum(2) > 0.01
             slope = slopes[edge] / self._reduction @ np.linalg.inv(warp.matrix[:, :2])
             points = np.column_stack([self._points[edge], np.ones(len(slope))])

@@ -40,7 +40,7 @@ def _is_line(stroke: Region) -> bool:
 def _enclosed(walls: np.ndarray, near: np.ndarray) -> np.ndarray:
     """The areas inside `walls` that reach `near`. The frame is a wall too, for all but the areas at its corners."""
     height, width = walls.shape
-    _, areas = cv2.connectedComponents((~walls).view(np.uint8), connectivity=4)
+    areas: np.ndarray = cv2.connectedComponents((~walls).view(np.uint8), connectivity=4)[1]
     kept = np.zeros(areas.max() + 1, bool)
     kept[areas[near]] = True
     kept[0] = kept[areas[:: max(height - 1, 1), :: max(width - 1, 1)]] = False

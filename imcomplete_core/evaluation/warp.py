@@ -33,7 +33,7 @@ def cases(data: Path, split: str, limit: int | None = None) -> Iterator[Case]:
 def evaluate(data: Path, models: Models, out: Path, limit: int | None = None, split: str = "val") -> Figures:
     """Edges in step inside the new outline, and the share of cases in which they are. Writes a contact sheet."""
     scores: dict[str, list[float]] = defaultdict(list)
-    rows = []
+    rows: list[list[np.ndarray]] = []
     for case in cases(data, split, limit):
         result = reshape(case.picture, case.old, case.new, models=models).picture
         for kind in (case.kind, "all"):

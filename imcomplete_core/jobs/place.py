@@ -108,7 +108,7 @@ def place_prop(
     canvas, marked = Canvas(picture), filled(as_mask(mask, picture.shape))
     if not marked.any():
         return Result(picture, canvas.changed, Report(skipped=(EMPTY_MASK,)))
-    holes, scene, report, placed = find_holes(marked), read_scene(picture, (), models), prop.report, []
+    holes, scene, report, placed = find_holes(marked), read_scene(picture, (), models), prop.report, list[Region]()
     spots = [each for each in holes if each.area >= _SMALL_SPOT * holes[0].area]
     for spot in sorted(spots, key=lambda each: each.box.bottom):
         warp = _fitted(prop.cutout.outline, spot, canvas.size, mirror)

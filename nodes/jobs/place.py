@@ -40,10 +40,14 @@ class Place(Node):
     @classmethod
     def execute(cls, image: Tensor, mask: Any, **values: Any) -> io.NodeOutput:
         rows = paired(pictures=pictures(image), masks=masks(mask), sources=objects.props(values))
-        shared = given(values, "mirror", "match", "behind", "seed") | {"models": chosen(values.get("models"))}
-        return finished(
-            [place_prop(*row, **shared, **objects.tools(values, i, len(rows))) for i, row in enumerate(rows)]
-        )
+        shared: dict[str, Any] = given(values, "mirror", "match", "behind", "seed") | {
+            "models": chosen(values.get("models"))
+        }
+        results = [
+            place_prop(picture, spot, prop, **shared, **objects.tools(values, index, len(rows)))
+            for index, (picture, spot, prop) in enumerate(rows)
+        ]
+        return finished(results)
 
 
 NODES = [Place]

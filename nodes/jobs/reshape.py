@@ -49,7 +49,7 @@ class Reshape(Node):
         batches = {"outlines": masks(values.get("old_outline")), "scribbles": masks(values.get("scribble"))}
         rows = paired(pictures=pictures(image), depths=frames(values.get("depth")), **batches, **change_masks(values))
         models, results, edits = chosen(values.get("models")), [], []
-        shared = given(values, *CHANGES) | {"name": name, "offset": offset, "models": models}
+        shared: dict[str, Any] = given(values, *CHANGES) | {"name": name, "offset": offset, "models": models}
         for index, (picture, depth, old, marks, new, grow, shrink) in enumerate(rows):
             edits.append(plan_reshape(picture, old, new, scribble=marks, grow=grow, shrink=shrink, **shared))
             tools = objects.tools(values, index, len(rows)) | given(values, "seed")

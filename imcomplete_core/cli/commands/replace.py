@@ -27,7 +27,9 @@ def do(session: "Session", task: "Task") -> None:
     from ...jobs.replace import replace_with
 
     paths, photo = session.variations(task), session.photo(task)
-    given = subject_from(session, task, "mask") | {"new": new_object_from(session, task), "seeds": list(paths)}
-    results = replace_with(photo.picture, painter=session.painter, models=session.models, **given)
+    given, new = subject_from(session, task, "mask"), new_object_from(session, task)
+    results = replace_with(
+        photo.picture, new=new, seeds=list(paths), painter=session.painter, models=session.models, **given
+    )
     for path, result in zip(paths.values(), results, strict=True):
         session.save(path, result, photo)
