@@ -1,4 +1,4 @@
-"""ImComplete without ComfyUI: `plan`, `complete`, `remove` and `reshape` are plain functions of arrays."""
+"""ImComplete without ComfyUI: each job is a plain function of arrays."""
 
 from importlib import import_module
 from typing import Any
@@ -10,6 +10,16 @@ _HOMES = {
     "complete": "jobs.complete",
     "remove": "jobs.remove",
     "reshape": "jobs.reshape",
+    "select": "jobs.select",
+    "move": "jobs.move",
+    "add": "jobs.add",
+    "place": "jobs.place",
+    "replace": "jobs.replace",
+    "read_mask": "image.inputs",
+    "read_photo": "image.files",
+    "write_photo": "image.files",
+    "save_plan": "planning.storage",
+    "load_plan": "planning.storage",
     "Painter": "jobs.paint",
     "Style": "painting.prompts",
     "load_inpainter": "painting.diffusion.diffusers_inpainter",
