@@ -11,8 +11,8 @@ from .regions import Region, union
 SIDE = 16
 _SAMPLES = 256  # Along each side, at most twice this many pixels are read.
 _LEAST_VISIBLE = 0.25
+_STEEPEST = 3  # How much more contrast a grade may have. Without a limit, any picture would match a flat one.
 _TOLERANCE = 8  # Grey levels of 255.
-_GAINS = (0.5, 2.0)
 
 
 def fingerprint(picture: np.ndarray, holes: Sequence[Region]) -> bytes:
@@ -26,12 +26,16 @@ def fingerprint(picture: np.ndarray, holes: Sequence[Region]) -> bytes:
 
 
 def difference(first: bytes, second: bytes) -> float:
-    """The share of the frame in which two fingerprints differ, as they are or once the exposure is matched."""
+    """The share of the frame in which two fingerprints differ, as they are or once their tones are matched."""
     one, other = (np.frombuffer(each, np.uint8).astype(np.float32) for each in (first, second))
     known = (one > 0) & (other > 0)
     if not known.any():
         return 0.0
     one, other = one[known], other[known]
-    gain = np.clip(one.std() / max(other.std(), 1e-3), *_GAINS)
-    matched = (other - other.mean()) * gain + one.mean()
-    return float(min(np.mean(np.abs(one - each) > _TOLERANCE) for each in (other, matched)))
+    graded = np.maximum(np.abs(one - _graded(other, one)), np.abs(other - _graded(one, other)) / _STEEPEST)
+    return float(min(np.mean(np.abs(one - other) > _TOLERANCE), np.mean(graded > _TOLERANCE)))
+
+
+def _graded(levels: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """`levels` through the rising tone curve that gives them the histogram of `target`."""
+    return np.sort(target)[np.searchsorted(np.sort(levels), levels)]

@@ -67,12 +67,15 @@ class Sheet:
         """With the names written, first come first placed; one that would cover another is left out."""
         image, frame = Image.fromarray(self.pixels), Box.of(self.size)
         draw, taken = ImageDraw.Draw(image), list[Box]()
-        subjects = union([name.region for name in self._names if name.beside], frame)
+        subjects = [name.region for name in self._names if name.beside]
+        cost = union(subjects, frame) * np.uint8(10)
+        for subject in subjects:
+            cost[subject.box.slices] |= 1
         for name in self._names:
             size = (round(1.4 * self.letter), round(draw.textlength(name.text, name.font)) + self.letter // 2)
             free = [box for box in self._places(name, size) if not any(box.intersect(o).area for o in taken)]
             if free:
-                taken.append(box := min(free, key=lambda box: np.count_nonzero(subjects[box.slices])))
+                taken.append(box := min(free, key=lambda box: int(cost[box.slices].sum())))
                 middle = ((box.left + box.right) / 2, (box.top + box.bottom) / 2)
                 draw.line([middle, _nearest(name.region, middle)], _DARK, self.line)
                 draw.rounded_rectangle(box, self.letter // 4, _DARK)
