@@ -97,7 +97,7 @@ def test_another_class_does_not_count_and_unknown_words_are_not_judged():
     person = plan_of(SIZE, hole_of((GRASS, "grass", HOLES[0]), (PERSON, "person", HORSES[0])))
     assert not check.check_result(picture, person, None)[0].passed
     assert check.check_result(picture, two_horses("a white horse"), None)[0].passed
-    assert check.check_result(picture, two_horses("a brown pony"), None)[0].passed
+    assert check.check_result(picture, two_horses("a brown pony in a field"), None)[0].passed
     unknown = two_horses("unicorn statue")
     assert check.check_result(picture, unknown, None) == ()
     assert check.check_report(unknown, ()).lines[0].startswith('Did not check "unicorn statue"')

@@ -10,6 +10,7 @@ from ..image.masks import grow
 from ..image.regions import Region
 from ..loading.models import Models
 from ..perception.inspection import SURE, seen_under
+from ..planning.naming import subject_class
 from ..planning.summary import listed, quoted, where
 from ..selection.objects import find_objects
 from ..values import HolePlan, Plan, Report, Result
@@ -111,7 +112,7 @@ def _check_holes(picture: np.ndarray, plan: Plan, models: Models) -> dict[int, V
 def _check_hole(picture: np.ndarray, plan: Plan, index: int, models: Models) -> Verdict | None:
     hole = plan.holes[index]
     if new := hole.new_object:
-        category = known_class(new.prompt)
+        category = subject_class(new.prompt)
         if category is None or category.id > LAST_THING:
             return None
         seen = seen_under(picture, new.region, models, _FAINTEST)

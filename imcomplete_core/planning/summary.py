@@ -8,6 +8,7 @@ from ..image.inputs import EMPTY_MASK
 from ..values import Candidate, Plan, Report, Scene, Segment
 from ..vocabulary.classes import BY_ID, LAST_THING
 from ..vocabulary.names import counted, known_class, words_of
+from .naming import subject_class
 
 _SHOWN = 5
 _MOST_OBJECTS = 8
@@ -60,7 +61,7 @@ def _is_plain(segment: Segment) -> bool:
     category = BY_ID.get(segment.category)
     if category is None or segment.prompt == category.words:
         return category is not None
-    named = known_class(segment.prompt)
+    named = subject_class(segment.prompt) if len(words_of(segment.prompt)) == 1 else known_class(segment.prompt)
     return named == category
 
 
@@ -92,8 +93,3 @@ def _described(plan: Plan, added: str, filled: str, quote: Callable[[Segment], b
         holes = "the hole" if len(plan.holes) == 1 else counted(["hole"] * (len(plan.holes) - len(objects)))
         done.append(f"{filled} {holes} with {listed([each for each, _ in areas.most_common()])}.")
     return plan.report + Report(found=tuple(found), done=tuple(done))
-
-
-def described(plan: Plan) -> Plan:
-    """Does nothing any more, and goes with its last caller."""
-    return plan
