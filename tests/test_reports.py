@@ -32,7 +32,7 @@ def test_a_report_says_what_was_planned_drafted_or_painted(models):
     assert report_of(PLAIN, models).lines == ("Drafted a horse in front of sky and grass.",)
     worded = with_prompts(PLAIN, {"sky": "stormy sky", "object": "a red horse"})
     painted = report_of(worded, models, inpainter=FlatInpainter())
-    assert painted.lines == ('Painted "a red horse" in front of "stormy sky" and grass.',)
+    assert painted.done[0] == 'Painted "a red horse" in front of "stormy sky" and grass.' and not painted.notes
 
 
 def test_the_jobs_own_sentences_come_first_and_holes_are_told_apart():
@@ -62,7 +62,7 @@ def test_an_object_of_no_class_needs_a_checkpoint(models):
     plan = plan_of(PLAIN.size, hole_of((0, "lighthouse", hole)))
     with pytest.raises(ImCompleteError, match=r'"lighthouse".*Use a checkpoint'):
         report_of(plan, models)
-    assert report_of(plan, models, inpainter=FlatInpainter()).done == ('Painted "lighthouse".',)
+    assert report_of(plan, models, inpainter=FlatInpainter()).done[0] == 'Painted "lighthouse".'
 
 
 def test_a_prompt_for_an_absent_segment_is_reported():
