@@ -60,7 +60,7 @@ class Scene:
 
     `labels` is a uint8 map of the whole frame, at most MAP_SIDE long, unknown inside the holes. `holes` come
     largest first, and `surroundings` holds each one's features, float32 [6,384]. `fingerprint` tells the picture
-    from others.
+    from others. `unsure` holds the classes of the map that are only guesses, which no prompt should use.
     """
 
     size: Size
@@ -69,6 +69,7 @@ class Scene:
     holes: tuple[Region, ...]
     surroundings: tuple[np.ndarray, ...]
     fingerprint: bytes = b""
+    unsure: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,7 +57,7 @@ def test_faulty_files_are_refused_by_cause(saved, tmp_path):
 
 def test_every_network_ships_trained_within_the_budget():
     files = {path.stem: path for path in SHIPPED.glob("*.safetensors")}
-    planning = {"scene", "depth", "missing", "silhouette", "background"}
+    planning = {"scene", "depth", "missing", "silhouette", "background", "amodal"}
     assert files.keys() == planning | {"oasis", "spade", "leads", "structure", "contour"}
     assert all(int(read_metadata(path)["steps"]) >= 500 for path in files.values())
     assert sum(path.stat().st_size for path in files.values()) <= 30e6

@@ -17,6 +17,7 @@ RECIPES = {
     "missing": "missing.MissingRecipe",
     "silhouette": "silhouette.SilhouetteRecipe",
     "background": "background.BackgroundRecipe",
+    "amodal": "amodal.AmodalRecipe",
     "oasis": "painter.OasisRecipe",
     "spade": "painter.SpadeRecipe",
     "leads": "leads.LeadRecipe",
