@@ -55,6 +55,8 @@ def test_the_built_in_painter_claims_no_prompt(models):
     assert report.done == ("Drafted a horse in front of sky and grass.",)
     assert 'Did not paint "lava" or "a red horse"' in report.skipped[0] and '"oil painting"' in report.skipped[1]
     assert not report_of(with_prompts(PLAIN, {"object": "pony"}), models).notes
+    unsure = with_prompts(PLAIN, {"sky": "background"})
+    assert report_of(unsure, models).lines == ("Drafted a horse in front of background and grass.",)
 
 
 def test_an_object_of_no_class_needs_a_checkpoint(models):

@@ -14,7 +14,7 @@ from ..values import Guess, HolePlan, Instance, Plan, Report, Scene, Segment
 from ..vocabulary.classes import BY_ID, LAST_THING, UNKNOWN
 from ..vocabulary.names import known_class
 from .missing import NO_OBJECT
-from .summary import listed, quoted, where
+from .summary import BACKGROUND, listed, quoted, where
 
 _SLIVER = 0.015  # A class with less than this share of a hole joins its neighbours.
 _MOST_COVERED = 0.3
@@ -43,9 +43,8 @@ def assemble_plan(
             if np.count_nonzero(uncovered) >= (1 - _MOST_COVERED) * np.count_nonzero(new):
                 new = uncovered
         rest = hole.mask & ~new
-        segments = [
-            Segment(label, BY_ID[label].words, Region.of(rest & (labels == label), hole.box)) for label in present
-        ]
+        words = {label: BACKGROUND if label in scene.unsure else BY_ID[label].words for label in present}
+        segments = [Segment(label, words[label], Region.of(rest & (labels == label), hole.box)) for label in present]
         segments.sort(key=lambda segment: (segment.category <= LAST_THING, -segment.region.area))
         segments.append(Segment(guess.category, guess.words, Region.of(new, hole.box), guess.category <= LAST_THING))
         holes.append(HolePlan(hole, guess.candidates, tuple(s for s in segments if s.region.box.area)))

@@ -10,6 +10,7 @@ from ..vocabulary.classes import BY_ID, LAST_THING
 from ..vocabulary.names import counted, known_class, words_of
 from .naming import subject_class
 
+BACKGROUND = "background"  # The prompt of a segment whose class is in doubt.
 _SHOWN = 5
 _MOST_OBJECTS = 8
 _LONGEST_QUOTE = 60
@@ -59,8 +60,10 @@ def quoted(text: str) -> str:
 def _is_plain(segment: Segment) -> bool:
     """Whether a segment's prompt says no more than its class does."""
     category = BY_ID.get(segment.category)
-    if category is None or segment.prompt == category.words:
-        return category is not None
+    if segment.prompt == BACKGROUND or category is None:
+        return segment.prompt == BACKGROUND
+    if segment.prompt == category.words:
+        return True
     named = subject_class(segment.prompt) if len(words_of(segment.prompt)) == 1 else known_class(segment.prompt)
     return named == category
 
@@ -70,6 +73,8 @@ def _described(plan: Plan, added: str, filled: str, quote: Callable[[Segment], b
         return plan.report if plan.report.lines else Report(skipped=(EMPTY_MASK,))
 
     def name(segment: Segment) -> str:
+        if segment.prompt == BACKGROUND:
+            return BACKGROUND
         if quote(segment) or segment.category not in BY_ID:
             return quoted(segment.prompt)
         words = BY_ID[segment.category].words
