@@ -13,7 +13,7 @@ from imcomplete_core.image.masks import components
 from imcomplete_core.painting import check
 from imcomplete_core.perception import inspection
 from imcomplete_core.perception.detector import Detection
-from imcomplete_core.values import Instance, Result
+from imcomplete_core.values import Result
 
 SIZE = (200, 400)
 BLACK = np.zeros((*SIZE, 3), np.uint8)
@@ -111,9 +111,9 @@ def test_a_fill_with_nothing_to_look_for_is_not_called_checked():
 
 def test_a_removal_by_name_is_checked_outside_its_holes_too(monkeypatch):
     boxes = [Box(200, 10, 220, 60), Box(300, 10, 320, 60), Box(350, 10, 390, 90)]
-    seen = [Instance(PERSON, 0.9, box, np.ones((2, 2), np.float32)) for box in boxes]
-    seen.append(replace(seen[0], category=HORSE))
-    monkeypatch.setattr(check, "find_objects", lambda *_, **__: SimpleNamespace(instances=seen))
+    seen = [Detection(PERSON, 0.9, box) for box in (*boxes, boxes[0].shifted(1, 1))]
+    seen += [Detection(HORSE, 0.9, Box(0, 0, 9, 9)), Detection(PERSON, 0.4, Box(0, 0, 9, 9))]
+    monkeypatch.setattr(check, "Survey", lambda *_: SimpleNamespace(all_detections=lambda: seen))
     marked = plan_of(SIZE, hole_of((GRASS, "grass", HOLES[0]), new=False), avoid=("person",))
     assert paint_checked(marked, painter(0)[0], None)[0].report.lines == ("Checked that the person is gone.",)
     named = replace(marked, absent=("person",), spared=(boxes[2],))

@@ -9,10 +9,11 @@ from ..image.canvas import band_width
 from ..image.masks import grow
 from ..image.regions import Region
 from ..loading.models import Models
+from ..perception.detector import Detection
 from ..perception.inspection import SURE, seen_under
 from ..planning.naming import subject_class
 from ..planning.summary import listed, quoted, where
-from ..selection.objects import find_objects
+from ..selection.survey import Survey
 from ..values import HolePlan, Plan, Report, Result
 from ..vocabulary.classes import BY_ID, LAST_THING
 from ..vocabulary.names import counted, known_class
@@ -95,12 +96,13 @@ def _check_whole(picture: np.ndarray, plan: Plan, models: Models) -> tuple[Verdi
     absent = {known.id for known in map(known_class, plan.absent) if known}
     if not (absent and plan.holes):
         return ()
-    left = [
-        BY_ID[each.category].words
-        for each in find_objects(picture, models).instances
-        if each.category in absent and all(each.box.iou(box) < _SAME_BOX for box in plan.spared)
-    ]
-    return (Verdict(None, counted(left), False, 1.0),) if left else ()
+    left: list[Detection] = []
+    for seen in Survey(picture, models).all_detections():
+        spared = any(seen.box.intersect(box).area >= _SAME_BOX * seen.box.area for box in plan.spared)
+        twice = any(seen.box.iou(other.box) >= _SAME_BOX for other in left)
+        if seen.category in absent and seen.score >= SURE and not (spared or twice):
+            left.append(seen)
+    return (Verdict(None, counted(BY_ID[each.category].words for each in left), False, left[0].score),) if left else ()
 
 
 def _check_holes(picture: np.ndarray, plan: Plan, models: Models) -> dict[int, Verdict]:
