@@ -15,6 +15,7 @@ SUITES = {
     "comfyui": "diffusion painting beside ComfyUI's stock nodes",
     "planning": "a whole plan beside transformers' DETR pipeline",
     "builtin": "removal and reshape at 1 MP beside PatchMatch",
+    "lama": "removal at 1 MP beside big-LaMa's network",
     "sizes": "every job on small, large and awkward inputs",
     "host": "ComfyUI's start-up, and 200 pictures through one queue",
 }
