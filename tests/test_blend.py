@@ -97,6 +97,6 @@ def test_a_cut_out_keeps_its_edge_and_loses_what_stuck_out():
 def test_a_layer_with_alpha_lies_over_a_transparent_picture_in_its_own_colour():
     canvas, red = Canvas(np.zeros((*SIZE, 4), np.uint8)), np.full((1, 1, 3), (1, 0, 0), np.float32)
     region = Region.of(HOLE)
-    assert canvas.pending.all()
+    assert canvas.pending.all() and (canvas.crop(Box.of(SIZE), (8, 8)) == 0.5).all()
     canvas.put(Layer(region.box, red, region, weight=np.full(region.box.size, 0.4), alpha=1.0))
     assert (canvas.picture[HOLE] == (255, 0, 0, 102)).all() and not canvas.picture[~HOLE].any()

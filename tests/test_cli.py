@@ -11,7 +11,7 @@ from PIL import Image, ImageCms
 from standins import write_diffusers_folder
 
 from imcomplete_core import Models
-from imcomplete_core.cli import ledger, session
+from imcomplete_core.cli import session
 from imcomplete_core.cli.main import main
 from imcomplete_core.image.files import write_photo
 from imcomplete_core.image.masks import grow
@@ -23,7 +23,7 @@ LAKE, HOLE = read_sample("lake")
 
 
 @pytest.fixture
-def imcomplete(tmp_path, tmp_path_factory, monkeypatch, models):
+def imcomplete(tmp_path, monkeypatch, models):
     """Runs a command line in a folder that holds lake.png and hole.png, with the models already loaded."""
 
     def loaded(choice, device, folders):
@@ -31,7 +31,6 @@ def imcomplete(tmp_path, tmp_path_factory, monkeypatch, models):
 
     monkeypatch.setattr(session, "Models", loaded)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)
-    monkeypatch.setattr(ledger, "user_state_path", lambda *_: tmp_path_factory.getbasetemp() / "state")
     monkeypatch.chdir(tmp_path)
     write_photo(tmp_path / "lake.png", LAKE)
     write_photo(tmp_path / "hole.png", HOLE)

@@ -14,6 +14,7 @@ from PIL import Image, PngImagePlugin
 from test_cli import HOLE, LAKE, changed_only_near, imcomplete, read  # noqa: F401
 
 from imcomplete_core.cli.tasks import find_tasks
+from imcomplete_core.errors import ModelError
 from imcomplete_core.image.files import write_photo
 from imcomplete_core.values import Report, Result
 
@@ -131,7 +132,17 @@ def test_a_doubted_result_is_named_at_the_end_and_fails_a_strict_run(run, monkey
     assert [run("remove in none.png -o out --strict --resume")[0] for _ in range(2)] == [3, 3]
 
 
-def test_the_processes_of_accelerate_share_a_folder_and_outlast_a_broken_picture(run, tmp_path):
+def test_a_model_that_cannot_be_had_stops_the_folder_at_once(run, monkeypatch):
+    def failing(*_, **__):
+        raise ModelError("No answer from the hub.")
+
+    monkeypatch.setattr("imcomplete_core.cli.session.paint", failing)
+    for name in "ab":
+        SMALL.save(f"in/{name}.png")
+    assert run("remove in none.png -o out") == (1, "", "imcomplete: No answer from the hub.\n")
+
+
+def test_the_processes_of_accelerate_share_a_folder_and_outlast_a_broken_picture(run):
     for name in "bcde":
         SMALL.save(f"in/{name}.png")
     Path("in/a.png").write_bytes(b"broken")
@@ -139,7 +150,7 @@ def test_the_processes_of_accelerate_share_a_folder_and_outlast_a_broken_picture
         port = free.getsockname()[1]
     launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}"
     command = f"{launch} -m imcomplete_core remove in none.png -o out --device cpu".split()
-    places = {"PYTHONPATH": str(ROOT), "XDG_STATE_HOME": str(tmp_path / "state")}
+    places = {"PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, *command], env=os.environ | places, capture_output=True, text=True)
     assert done.returncode and sorted(re.findall(r"Picture (\d) of 5", done.stdout)) == list("2345")
     assert len(names("out")) == 4 and done.stderr.count("1 of 5 pictures failed: a") == 1

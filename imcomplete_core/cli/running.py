@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, PngImagePlugin
 
-from ..errors import ImCompleteError
+from ..errors import ImCompleteError, ModelError
 from ..image.inputs import check_text
 from .ledger import Ledger, digest, state_of
 from .processes import Processes
@@ -69,6 +69,8 @@ def _do(session: Session, task: Task, do: Do, number: int, count: int) -> str:
         session.begin(task, heading)
         do(session, task)
         end = _DOUBTED if session.doubted else _DONE
+    except ModelError:
+        raise
     except (ImCompleteError, OSError) as error:
         _warn(f"{heading}{task.stem}: {error}")
     except Exception:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .geometry import Box, Size, at_most, resize, resize_mask
 from .masks import distance_to, grow, smooth_fill
-from .pictures import has_alpha, paste, rgb
+from .pictures import ERASED, has_alpha, paste, rgb
 from .regions import Region
 from .tones import toned, tones_of
 
@@ -74,8 +74,12 @@ class Canvas:
         self._tones = tones_of(picture, self.pending)
 
     def crop(self, view: Box, size: Size | None = None) -> np.ndarray:
-        """The picture as it stands, as float RGB [h,w,3]."""
-        return rgb(self.picture[view.slices], size)
+        """The picture as it stands, as float RGB [h,w,3]. It is grey where it is transparent and not painted yet."""
+        crop = self.picture[view.slices]
+        colours = rgb(crop, size)
+        if has_alpha(crop) and (clear := self.pending[view.slices] & (crop[..., -1] == 0)).any():
+            colours[resize_mask(clear, size or view.size)] = ERASED
+        return colours
 
     def put(self, layer: Layer) -> None:
         """Blend a layer in. Every painter's pixels reach the picture through here."""

@@ -46,7 +46,8 @@ def toned(colours: np.ndarray, tones: np.ndarray) -> np.ndarray:
     """Float RGB `colours` with their brightness, and the tints of `tones_of`."""
     luma = colours @ LUMA
     tints = _tints(luma[..., 0], tones)
-    return luma - tints @ LUMA + tints
+    # The paper of a tinted print is its white.
+    return np.minimum(luma - tints @ LUMA, 1 - tints.max(2, keepdims=True)) + tints
 
 
 def _tints(luma: np.ndarray, tones: np.ndarray) -> np.ndarray:
