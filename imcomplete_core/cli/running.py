@@ -1,6 +1,7 @@
 """Running one command over its pictures. One that fails is named, and the rest are done."""
 
 import argparse
+import logging
 import sys
 import traceback
 from collections.abc import Callable
@@ -24,6 +25,8 @@ def run(options: argparse.Namespace, do: Do) -> int:
     """Do every picture that can be done. The status is 1 if any could not, or with --strict 3 if any is doubted."""
     Image.MAX_IMAGE_PIXELS = None  # `check_size` sets the limit.
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # An editor's history in XMP runs to megabytes.
+    for decoder in ("tifffile", "imagecodecs"):
+        logging.getLogger(decoder).setLevel(logging.CRITICAL)  # We name a damaged file ourselves.
     for name, value in vars(options).items():
         for text in value if isinstance(value, list) else [value]:
             check_text(str(text), f"text of --{name.replace('_', '-')}")

@@ -15,7 +15,7 @@ from . import formats
 from .formats import ALPHA, BRIGHT, CMYK, DEEP, GREY, WIDE, Format, format_of
 from .metadata import Metadata
 from .pictures import alpha_of, colour_channels, has_alpha, white
-from .reading import IPTC_TEXT, Photo, read_photo
+from .reading import IPTC_RESOURCE, IPTC_TEXT, Photo, read_photo
 from .saving import replacing
 from .stored import SRGB
 from .tiff import write_tiff
@@ -109,7 +109,7 @@ def _options(metadata: Metadata) -> dict[str, Any]:
     options: dict[str, Any] = {"icc_profile": metadata.profile, "dpi": metadata.dpi, "exif": metadata.exif_block()}
     options |= {"xmp": metadata.xmp, "comment": metadata.text.get("Comment")}
     if iptc := metadata.iptc:
-        record = b"Photoshop 3.0\0" + b"8BIM\4\4\0\0" + struct.pack(">I", len(iptc)) + iptc + bytes(len(iptc) % 2)
+        record = b"Photoshop 3.0\0" + IPTC_RESOURCE + struct.pack(">I", len(iptc)) + iptc + bytes(len(iptc) % 2)
         options["extra"] = b"\xff\xed" + struct.pack(">H", len(record) + 2) + record
     if code := metadata.colour.get(b"cICP"):
         options |= {"color_primaries": code[0], "transfer_characteristics": code[1]}

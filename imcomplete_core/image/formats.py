@@ -37,10 +37,10 @@ FORMATS = {
     "bmp": Format("BMP", (".bmp",), frozenset({GREY})),
 }
 WRITTEN = {suffix: each for each in FORMATS.values() for suffix in each.suffixes}
-READ = {suffix: each.name for suffix, each in WRITTEN.items()} | {".gif": "GIF", ".apng": "PNG", ".tga": "TGA"}
+READ = {suffix: each.name for suffix, each in WRITTEN.items()} | {".gif": "GIF", ".apng": "PNG"}
 _UNREAD = (
     "3fr ai arw clip cr2 cr3 crw dcm dds dib dng dpx eps erf exr fits hdr icns ico iiq j2k jp2 jpf jpx jxl jxr kra mpo "
-    "mrw nef nrw ora orf pam pbm pcx pef pfm pgm pnm ppm psb psd qoi raf raw rw2 rwl sgi srw svg tx x3f xcf"
+    "mrw nef nrw ora orf pam pbm pcx pef pfm pgm pnm ppm psb psd qoi raf raw rw2 rwl sgi srw svg tga tx x3f xcf"
 )
 PICTURES = READ.keys() | {f".{ending}" for ending in _UNREAD.split()}
 READINGS = ("auto", "white", "black", "opaque", "transparent", "changed")  # Of a mask file's painted part.

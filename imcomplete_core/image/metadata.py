@@ -3,11 +3,11 @@
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, TiffTags
 
 from ..errors import ImCompleteError
 
@@ -25,6 +25,14 @@ _OUTDATED_XMP = (
     ("http://ns.adobe.com/xmp/note/", "HasExtendedXMP"),
     ("http://ns.adobe.com/hdr-gain-map/", ""),
     *((f"http://ns.google.com/photos/1.0/{part}/", "") for part in ("camera", "container", "depthmap", "image")),
+)
+# Pillow guesses the type of a tag that it does not list, and libtiff skips a tag of the wrong type.
+_UNLISTED = {
+    TiffTags.UNDEFINED: (Tag.ComponentsConfiguration, Tag.UserComment, Tag.FileSource, Tag.SceneType, Tag.CFAPattern),
+    TiffTags.SIGNED_RATIONAL: (Tag.ShutterSpeedValue, Tag.BrightnessValue, Tag.ExposureBiasValue),
+}
+cast(Tags, TiffTags.TAGS_V2_GROUPS[ExifTags.IFD.Exif]).update(
+    {tag: TiffTags.TagInfo(tag, tag.name, kind, 1) for kind, tags in _UNLISTED.items() for tag in tags}
 )
 
 

@@ -24,7 +24,7 @@ pillow_heif.register_heif_opener()
 _COLOUR_CHUNKS = (b"gAMA", b"cHRM", b"sRGB", b"cICP")
 _PACKED_TEXT = ("XML:com.adobe.xmp", "Raw profile type", "exif:", "Thumb::")  # Copies of other records, and previews.
 IPTC_TEXT = "Raw profile type iptc"  # Where ImageMagick and ExifTool keep it in a PNG.
-_IPTC = 0x0404  # Among Photoshop's resources.
+_IPTC, IPTC_RESOURCE = 0x0404, b"8BIM\4\4\0\0"  # Its number among Photoshop's resources, and how it begins there.
 _PLAIN_PRIMARIES = (1, 2)  # sRGB's, or none stated.
 
 
@@ -58,7 +58,9 @@ def read_photo(path: Path | str) -> Photo:
     except (ImCompleteError, MemoryError):
         raise
     except Exception as error:  # Each decoder has errors of its own for a damaged file.
-        raise ImCompleteError(f"Cannot read {path} as a picture: {error}") from None
+        raise ImCompleteError(
+            f"Cannot read {path} as a picture: it is damaged, cut off or of a rare kind ({error})."
+        ) from None
 
 
 def _photo(samples: Samples, exif: Image.Exif, info: dict[str, Any]) -> Photo:
@@ -78,7 +80,7 @@ def _photo(samples: Samples, exif: Image.Exif, info: dict[str, Any]) -> Photo:
         dpi and ((dpi[1], dpi[0]) if turn in (5, 6, 7, 8) else dpi),
         kept(kept_exif, exif) or {},
         kept(kept_xmp, info.get("xmp")),
-        info.get("iptc"),
+        info.get("iptc") or None,
         info.get("text", {}),
         info.get("colour", {}),
     )
@@ -108,8 +110,7 @@ def _read(path: Path) -> tuple[Samples, Image.Exif, dict[str, Any]]:
         if isinstance(image, PngImagePlugin.PngImageFile):
             info["text"] = {name: text for name, text in image.text.items() if not name.startswith(_PACKED_TEXT)}
             info["colour"] = _colour_chunks(path)
-            if record := bytes.fromhex("".join(image.text.get(IPTC_TEXT, "").split()[2:])):
-                info["iptc"] = record if record.startswith(b"\x1c") else None  # Or it is Photoshop's, with a preview.
+            info["iptc"] = _png_iptc(image.text.get(IPTC_TEXT, ""))
         elif isinstance(image, JpegImagePlugin.JpegImageFile):
             info["iptc"] = image.info.get("photoshop", {}).get(_IPTC)
             info["compression"] = {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
@@ -135,6 +136,15 @@ def _deep_avif(path: Path, shallow: np.ndarray) -> np.ndarray:
         return shallow
     full = 4095 if levels.max() > 8 * int(shallow.max()) else 1023
     return np.rint(levels * np.float32(65535 / full)).astype(np.uint16)
+
+
+def _png_iptc(text: str) -> bytes:
+    """After a name and a length comes the record in hexadecimal, alone or among Photoshop's resources."""
+    record = bytes.fromhex("".join(text.split()[2:]))
+    if record.startswith(b"8BIM"):
+        sized = record.partition(IPTC_RESOURCE)[2]
+        return sized[4 : 4 + int.from_bytes(sized[:4], "big")]
+    return record
 
 
 def _colour_chunks(path: Path) -> dict[bytes, bytes]:
