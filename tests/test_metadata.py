@@ -99,3 +99,11 @@ def test_xmp_that_cannot_be_kept_is_reported(tmp_path, xmp, note):
     PICTURE.save(tmp_path / "in.webp", xmp=xmp)
     written, notes = saved_again(tmp_path / "in.webp", "out.jpg")
     assert "xmp" not in written.info and note in notes[0]
+
+
+def test_a_png_keeps_the_iptc_among_photoshops_resources_but_not_their_preview(tmp_path):
+    resources = b"8BIM\4\x0c\0\0\0\0\0\x1a" + SECRET + b"8BIM\4\4\0\0\0\0\0\6\x1c\2\x74\0\1A"
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_text("Raw profile type iptc", f"\nIPTC profile\n{len(resources):8}\n{resources.hex()}\n")
+    PICTURE.save(tmp_path / "in.png", pnginfo=chunks)
+    assert saved_again(tmp_path / "in.png", "out.png")[0].text["Raw profile type iptc"].split()[2] == "1c0274000141"

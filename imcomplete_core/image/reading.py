@@ -140,7 +140,7 @@ def _deep_avif(path: Path, shallow: np.ndarray) -> np.ndarray:
 
 def _png_iptc(text: str) -> bytes:
     """After a name and a length comes the record in hexadecimal, alone or among Photoshop's resources."""
-    record = bytes.fromhex("".join(text.split()[2:]))
+    record = bytes.fromhex("".join(text.strip().splitlines()[2:]))
     if record.startswith(b"8BIM"):
         sized = record.partition(IPTC_RESOURCE)[2]
         return sized[4 : 4 + int.from_bytes(sized[:4], "big")]
