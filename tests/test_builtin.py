@@ -1,9 +1,11 @@
 """The built-in painter with its shipped weights."""
 
+from itertools import combinations
+
 import cv2
 import numpy as np
 import pytest
-from plans import GRASS, HORSE, PERSON, SKY, hole_of, meadow, plan_of, rectangle
+from plans import GRASS, HORSE, PERSON, SKY, TREES, hole_of, meadow, plan_of, rectangle
 
 from imcomplete_core.errors import ImCompleteError
 from imcomplete_core.evaluation.appearance import Judge, telea, texture
@@ -14,7 +16,6 @@ from imcomplete_core.jobs.remove import plan_removal
 from imcomplete_core.painting.check import check_result
 from imcomplete_core.painting.fill.builtin import GENERATORS, BuiltinFiller
 from imcomplete_core.painting.fill.colours import in_photo_colours
-from imcomplete_core.painting.fill.lines import continue_lines
 from imcomplete_core.painting.fill.paint import paint_filled
 from imcomplete_core.samples import read_sample
 
@@ -56,31 +57,17 @@ def test_the_object_stands_out_along_its_silhouette(models, generator):
     sky = np.full((*size, 3), (120, 170, 230), np.uint8)
     plan = plan_of(size, hole_of((SKY, "sky", hole), (HORSE, "horse", horse)))
     change = np.abs(paint_builtin(sky, plan, models, generator=generator).picture.astype(int) - sky).mean(2)
-    assert change[horse].mean() > 30 and change[~grow(horse, 12)].max() <= 2
+    assert change[horse].mean() > 30 and change[~grow(horse, 16)].max() <= 2
 
 
-def test_dust_and_scratches_need_no_network():
+def test_dust_and_scratches_are_filled_without_the_generator(models, monkeypatch):
+    monkeypatch.delattr(BuiltinFiller, "fill")
     photo = cv2.resize(meadow((12, 16))[0], (1600, 1200), interpolation=cv2.INTER_CUBIC)
     marks = cv2.line(np.zeros((1200, 1600), np.uint8), (0, 100), (1599, 900), (1,), 2)
     marks = cv2.circle(marks, (300, 900), 5, (1,), cv2.FILLED).view(bool)
     plan = plan_of(marks.shape, *(background(hole.on(hole.box.of(marks.shape))).holes[0] for hole in find_holes(marks)))
-    result = paint_builtin(np.where(marks[..., None], 0, photo), plan, models=None)
+    result = paint_builtin(np.where(marks[..., None], 0, photo), plan, models)
     assert np.abs(result.picture.astype(int) - photo)[marks].mean() < 3
-
-
-@pytest.mark.parametrize("angle", [0, 20, 90, 135])
-def test_stripes_cross_the_hole(angle):
-    rows, columns = np.indices((128, 128))
-    across = rows * np.cos(np.radians(angle)) + columns * np.sin(np.radians(angle))
-    stripes = np.repeat(0.5 + 0.3 * np.sin(across / 3, dtype=np.float32)[..., None], 3, axis=2)
-    hole = rectangle((128, 128), 40, 40, 90, 85)
-    result = continue_lines(np.where(hole[..., None], np.float32(0.5), stripes), hole)
-    assert np.abs(result - stripes)[hole].mean() < 0.04
-
-
-def test_no_lines_are_drawn_through_random_texture():
-    noise, hole = np.random.default_rng(0).random((96, 96, 3), np.float32), rectangle((96, 96), 30, 30, 70, 70)
-    assert np.abs(continue_lines(noise, hole) - noise).mean() < 0.001
 
 
 def test_a_draft_keeps_its_light_and_shade_but_not_colours_that_the_photo_lacks():
@@ -108,11 +95,27 @@ def test_a_person_removed_by_name_is_gone(models):
     assert check_result(paint_builtin(photo, plan, models).picture, plan, models)[0].passed
 
 
-def test_no_patch_is_taken_from_a_bystander(models):
-    size = (200, 300)
-    photo = np.random.default_rng(0).integers(90, 110, (*size, 1), np.uint8).repeat(3, axis=2)
-    photo[:, 200:, 0] = np.indices(size).sum(0)[:, 200:] % 2 * 40 + 80
-    plan = background(rectangle(size, 110, 60, 190, 140))
-    plan.layout[:, :42], plan.layout[:, 42:] = GRASS, PERSON
-    inside = paint_builtin(photo, plan, models).picture[plan.hidden()].astype(int)
-    assert np.abs(inside[:, 0] - inside[:, 1]).max() < 12
+@pytest.mark.parametrize(("label", "copied"), [(PERSON, False), (GRASS, True)])
+def test_no_patch_is_taken_from_a_bystander(models, label, copied):
+    """Beyond a narrow rim, all there is to copy has red grain. As grass it is copied, and as a person it is not."""
+    size, random = (256, 256), np.random.default_rng(0)
+    hole, rim = rectangle(size, 96, 96, 160, 160), rectangle(size, 84, 84, 172, 172)
+    photo = random.integers(60, 140, (*size, 1), np.uint8).repeat(3, axis=2)
+    photo[~rim, 0] = random.integers(60, 140, np.count_nonzero(~rim))
+    plan = background(hole)
+    plan.layout[:], plan.layout[21:43, 21:43] = label, GRASS
+    inside = paint_builtin(photo, plan, models).picture[hole].astype(int)
+    assert (np.abs(inside[:, 0] - inside[:, 1]).mean() > 6) == copied
+
+
+def test_a_class_that_is_nowhere_visible_is_painted_even_in_a_flat_sky(models):
+    sky, hole = np.full((240, 320, 3), (120, 170, 230), np.uint8), rectangle((240, 320), 100, 20, 220, 110)
+    result = paint_builtin(sky, plan_of(hole.shape, hole_of((TREES, "trees", hole), new=False)), models).picture
+    assert np.abs(result.astype(int) - sky)[hole].mean() > 20
+
+
+def test_four_seeds_draft_four_objects(models):
+    photo, plan = meadow((160, 200))
+    flat, horse = np.full_like(photo, 150), plan.silhouettes()
+    drafts = [paint_builtin(flat, plan, models, seed).picture[horse].astype(int) for seed in range(4)]
+    assert min(np.abs(first - second).mean() for first, second in combinations(drafts, 2)) > 3

@@ -9,9 +9,11 @@ from torch import nn
 from torch.nn import functional as F
 
 from ..errors import ImCompleteError
+from ..image.geometry import Box, resize, window
 from ..image.masks import grow
 from ..image.pictures import rgb, standardise, to_tensor
 from ..loading.models import Models
+from ..perception.encoder import load_encoder
 
 JUDGE = "resnet18.a1_in1k"
 _TELEA_RADIUS = 3
@@ -22,19 +24,26 @@ class Judge:
     """LPIPS without its learned weights, on a network that no training here uses."""
 
     def __init__(self, models: Models) -> None:
-        self.device = models.device
-        self.network = models.get(JUDGE, _load_judge)
+        self.device, self._models = models.device, models
 
     @torch.no_grad()
     def distance(self, result: np.ndarray, truth: np.ndarray, mask: np.ndarray) -> float:
         """The squared difference of channel-normalised features under `mask`, averaged over the five stages."""
         pair = torch.cat([to_tensor(rgb(picture), self.device) for picture in (result, truth)])
         area, stages = to_tensor(mask, self.device), []
-        for features in self.network(standardise(pair)):
+        for features in self._models.get(JUDGE, _load_judge)(standardise(pair)):
             made, real = F.normalize(features, dim=1)
             weight = F.adaptive_avg_pool2d(area, features.shape[2:])
             stages.append(float(((made - real).square().sum(0) * weight).sum() / weight.sum()))
         return float(np.mean(stages))
+
+    @torch.no_grad()
+    def transformer_distance(self, result: np.ndarray, truth: np.ndarray, mask: np.ndarray) -> float:
+        """A second opinion, from no ResNet: one less the cosine of DINOv2's patch features under `mask`."""
+        view = window(Box.around(mask), (mask.shape[0], mask.shape[1]), 1.5).slices
+        made, real = (load_encoder(self._models)(rgb(picture[view]), 256)[1][0] for picture in (result, truth))
+        weight = resize(mask[view].astype(np.float32), (made.shape[1], made.shape[2]))
+        return float(np.average(1 - F.cosine_similarity(made, real, dim=0).cpu().numpy(), weights=weight))
 
 
 def texture(result: np.ndarray, truth: np.ndarray, mask: np.ndarray) -> float:
@@ -56,7 +65,7 @@ def edges_in_step(result: np.ndarray, truth: np.ndarray, mask: np.ndarray) -> fl
 
 
 def telea(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    return cv2.inpaint(_erased(photo, mask), mask.astype(np.uint8), _TELEA_RADIUS, cv2.INPAINT_TELEA)
+    return cv2.inpaint(erased(photo, mask), mask.astype(np.uint8), _TELEA_RADIUS, cv2.INPAINT_TELEA)
 
 
 def patchmatch(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -64,14 +73,14 @@ def patchmatch(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
         from patchmatch_cython import CythonSolver, inpaint_pyramid
     except ImportError:
         raise ImCompleteError("This comparison needs its peer: pip install patchmatch-cython") from None
-    return np.asarray(inpaint_pyramid(_erased(photo, mask), mask, solver_class=CythonSolver, seed=0), np.uint8)
+    return np.asarray(inpaint_pyramid(erased(photo, mask), mask, solver_class=CythonSolver, seed=0), np.uint8)
 
 
 PEERS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {"telea": telea, "patchmatch": patchmatch}
 """Each takes uint8 RGB and a boolean mask, and returns uint8 RGB."""
 
 
-def _erased(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def erased(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.where(mask[..., None], np.uint8(128), photo)
 
 

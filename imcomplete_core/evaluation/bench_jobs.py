@@ -11,11 +11,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 from PIL import Image
 
 from ..errors import ImCompleteError
 from ..image.files import write_photo
 from ..image.geometry import Box, resize, with_area
+from ..image.pictures import rgb, to_tensor
 from ..jobs.complete import complete
 from ..jobs.plan import plan as plan_holes
 from ..jobs.remove import remove
@@ -56,6 +58,28 @@ def builtin(models: Models, options: argparse.Namespace) -> str:
 
     jobs = {"Remove": removals, "Reshape: grow": reshapes(True), "Reshape: shrink": reshapes(False)}
     return table(_HEADER, [_row(name, race(rounds)) for name, rounds in jobs.items()])
+
+
+def lama(models: Models, options: argparse.Namespace) -> str:
+    """Big-LaMa's time does not depend on its weights. It gets the hole's box plus 128 pixels, in float32."""
+    from spandrel.architectures.LaMa import LaMa
+
+    network = LaMa(in_nc=4).eval().to(models.device)
+
+    @torch.no_grad()
+    def peer(photo: np.ndarray, mask: np.ndarray) -> None:
+        view = Box.around(mask).padded(128, (mask.shape[0], mask.shape[1]))
+        view = Box(*view[:2], view.right - view.width % 8, view.bottom - view.height % 8)
+        network(*(to_tensor(x, models.device) for x in (rgb(photo[view.slices]), mask[view.slices])))
+
+    objects = list(_objects(options.data, options.limit))
+    spotted = [(photo, _spots(mask, 100, 100)) for photo, mask in objects[:: max(len(objects) // 2, 1)][:2]]
+    jobs = {"One object": objects, "100 spots": spotted}
+    rounds = {
+        name: [[partial(remove, *case, models=models), partial(peer, *case)] for case in cases]
+        for name, cases in jobs.items()
+    }
+    return table(_HEADER, [_row(name, race(each)) for name, each in rounds.items()])
 
 
 def large(models: Models, options: argparse.Namespace) -> str:
@@ -114,11 +138,17 @@ def _three_quarters(mask: np.ndarray) -> np.ndarray:
 
 def _awkward_masks(like: np.ndarray) -> dict[str, np.ndarray]:
     height, width = like.shape
-    half, many = np.zeros((2, height, width), np.uint8)
-    half[height // 7 : -height // 7, width // 7 : -width // 7] = 1
-    for x, y in (np.random.default_rng(0).random((20, 2)) * (width, height)).astype(int).tolist():
-        cv2.circle(many, (x, y), width // 50, (1,), cv2.FILLED)
-    return {"half the frame": half.view(bool), "20 holes": many.view(bool)}
+    half = np.zeros_like(like)
+    half[height // 7 : -height // 7, width // 7 : -width // 7] = True
+    return {"half the frame": half, "20 holes": _spots(like, 20, 50)}
+
+
+def _spots(like: np.ndarray, count: int, across: int) -> np.ndarray:
+    """A mask of `count` discs, whose radius goes `across` times into its width."""
+    spots = np.zeros(like.shape, np.uint8)
+    for x, y in (np.random.default_rng(0).random((count, 2)) * like.shape[::-1]).astype(int).tolist():
+        cv2.circle(spots, (x, y), like.shape[1] // across, (1,), cv2.FILLED)
+    return spots.view(bool)
 
 
 def _command(arguments: list[str]) -> tuple[float, float]:

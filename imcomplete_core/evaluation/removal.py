@@ -38,18 +38,21 @@ def measure_background(data: Path, models: Models, out: Path, limit: int | None,
     judge, sheet = Judge(models), []
     distances: dict[str, list[float]] = defaultdict(list)
     textures: dict[str, list[float]] = defaultdict(list)
+    opinions: dict[str, list[float]] = defaultdict(list)
     for photo, hole in tqdm(list(background_cases(data, split))[:limit], "background", disable=None):
         fills = _fills(photo, hole, models, GENERATORS)
         for name, fill in fills.items():
             distances[name].append(judge.distance(fill, photo, hole))
+            opinions[name].append(judge.transformer_distance(fill, photo, hole))
             textures[name].append(texture(fill, photo, hole))
-        sheet.append([_marked(photo, hole), *fills.values()])
+        sheet.append([marked(photo, hole), *fills.values()])
     if not sheet:
         return {"background": f"not measured: there is no stanford/{split} beside the COCO folder"}
     contact_sheet(sheet[:_SHOWN], out / "background.jpg", [", ".join(["hole", *distances])] * _SHOWN, across=1)
     better = distances[min(PEERS, key=lambda name: sum(distances[name]))]
     figures: Figures = {f"background distance, {name}": mean_interval(values) for name, values in distances.items()}
     figures |= {f"background texture, {name}": median_interval(values) for name, values in textures.items()}
+    figures |= {f"background DINOv2 distance, {name}": mean_interval(values) for name, values in opinions.items()}
     for name in GENERATORS:
         figures[f"background distance over the better peer's, {name}"] = ratio_interval(distances[name], better)
     return figures
@@ -69,7 +72,7 @@ def measure_removal(data: Path, models: Models, out: Path, limit: int | None, sp
             found = detect(rgb(fill), models, side=FULL_SIDE)
             seen[name].append(any(d.category == target.category and d.box.iou(target.box(frame)) >= 0.5 for d in found))
         if len(sheet) < _SHOWN:
-            sheet.append([_marked(photo, hole), *fills.values()])
+            sheet.append([marked(photo, hole), *fills.values()])
             captions.append(", ".join([BY_ID[target.category].name, *fills]))
     if not sheet:
         raise ImCompleteError(f"{data} has no {split} photo with an outlined object to remove.")
@@ -108,5 +111,5 @@ def _fills(photo: np.ndarray, hole: np.ndarray, models: Models, generators: tupl
     return ours | {name: fill(photo, hole) for name, fill in PEERS.items()}
 
 
-def _marked(photo: np.ndarray, hole: np.ndarray) -> np.ndarray:
+def marked(photo: np.ndarray, hole: np.ndarray) -> np.ndarray:
     return np.where((hole & ~grow(hole, -2))[..., None], np.array([255, 0, 255], np.uint8), photo)

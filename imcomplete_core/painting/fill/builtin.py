@@ -1,6 +1,6 @@
 """The `Filler` that needs no download: our own label-driven generator."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 import numpy as np
@@ -11,9 +11,9 @@ from ...image.geometry import Box, Size, window, with_area
 from ...image.pictures import to_array, to_tensor
 from ...loading.models import Models
 from ...networks.generator import Generator
+from ...networks.leads import LeadScorer
 from .colours import in_photo_colours
 from .filler import Correction, Crop
-from .lines import continue_lines
 
 GENERATORS = ("oasis", "spade")
 
@@ -27,14 +27,13 @@ class BuiltinFiller:
 
     corrections: Sequence[Correction] = (
         lambda draft, crop: in_photo_colours(draft, crop.photo, crop.hole, crop.labels),
-        lambda draft, crop: continue_lines(draft, crop.hole),
     )
-    rough = True
 
     def __init__(self, models: Models, generator: str = GENERATORS[0]) -> None:
         if generator not in GENERATORS:
             raise ImCompleteError(f"There is no built-in generator '{generator}'. Choose {' or '.join(GENERATORS)}.")
         self._models, self._name = models, generator
+        self.scorer: Callable[[], LeadScorer] | None = lambda: models.network(LeadScorer)
 
     def view(self, box: Box, frame: Size, new_object: bool) -> Box:
         return window(box, frame, _OBJECT_CONTEXT if new_object else _BACKGROUND_CONTEXT, _SMALLEST_VIEW)

@@ -41,10 +41,10 @@ def in_photo_colours(draft: np.ndarray, photo: np.ndarray, hole: np.ndarray, lab
 
 
 def blur_over(values: np.ndarray, counted: np.ndarray, sigma: float) -> np.ndarray:
-    """A Gaussian blur of `values` [h,w,3] that reads only the `counted` pixels."""
+    """A Gaussian blur of `values` [h,w,c] that reads only the `counted` pixels."""
     weight = counted[..., None].astype(np.float32)
     sums = cv2.GaussianBlur(np.concatenate([values * weight, weight], axis=2), (0, 0), sigma)
-    return sums[..., :3] / (sums[..., 3:] + 1e-6)
+    return sums[..., :-1] / (sums[..., -1:] + 1e-6)
 
 
 def _seam(colours: np.ndarray, hole: np.ndarray, labels: np.ndarray) -> np.ndarray:

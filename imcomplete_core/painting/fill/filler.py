@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from ...image.geometry import Box, Size
+from ...networks.leads import LeadScorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +33,12 @@ Correction = Callable[[np.ndarray, Crop], np.ndarray]
 class Filler(Protocol):
     """Drafts the hole of a crop. `corrections` are applied in turn to its backgrounds.
 
-    A `rough` draft is only a guide, which the photo's own lines and patches replace. Any other is kept as it is, and
-    gets only the detail that is finer than its pixels.
+    With a `scorer` its draft is only a guide, which the photo's own structure and patches replace. Without one it is
+    kept as it is, and gets only the detail that is finer than its pixels.
     """
 
     corrections: Sequence[Correction]
-    rough: bool
+    scorer: Callable[[], LeadScorer] | None
 
     def view(self, box: Box, frame: Size, new_object: bool) -> Box:
         """The part of the frame that it needs to see, to paint `box`."""

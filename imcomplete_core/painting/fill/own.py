@@ -19,6 +19,7 @@ from ...image.geometry import Box, Size, resize, window, with_area
 from ...image.inputs import as_picture, describe
 from ...image.pictures import rgb, to_array, to_tensor
 from ...loading.models import Models
+from ...networks.leads import LeadScorer
 from .builtin import GENERATORS, BuiltinFiller
 from .filler import Correction, Crop, Filler
 
@@ -43,7 +44,7 @@ class _BackgroundFiller:
     """Drafts backgrounds itself, with no corrections, and leaves new objects to `objects`."""
 
     corrections: Sequence[Correction] = ()
-    rough = False
+    scorer: Callable[[], LeadScorer] | None = None
 
     def __init__(self, objects: Filler) -> None:
         self._objects = objects

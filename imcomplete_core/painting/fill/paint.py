@@ -1,29 +1,28 @@
-"""Painting a plan with no checkpoint: a filler drafts a small crop, and patches bring it to full resolution."""
+"""Painting a plan with no checkpoint: each hole's background, then a draft of each new object."""
 
+from collections import defaultdict
 from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from ...image.canvas import Canvas, Layer, band_width
-from ...image.geometry import Box, Size, resize, resize_labels, resize_mask
-from ...image.masks import grow, smooth_fill, thickness_in
-from ...image.regions import Region
+from ...image.geometry import Box, Size, resize_mask
+from ...image.masks import grow, thickness_in
+from ...image.regions import Region, joined
 from ...values import Plan, Progress, Result, Segment
-from ...vocabulary.classes import LABEL_COUNT, LAST_THING, PERSON, UNKNOWN
+from ..grounding import contact_shadow, stands
 from ..loop import Step, paint_steps
-from .detail import with_detail
+from .background import Backgrounds, is_small
 from .filler import Crop, Filler
-from .patches import Guide, copy_patches
-from .tiles import TILE
+
+Piece = tuple[Region, float]
+"""A hole, or a part of one, and the hole's thickness in pixels."""
 
 _OBJECT_MARGIN = 6  # The filler's pixels that it may paint around a silhouette.
-_RIM = 5  # The filler's pixels around a hole that patches are always matched to.
-_ENLARGED = 1.2  # A draft that is enlarged by less than this lacks no detail.
-_HAIRLINE = 4  # Pixels.
-_THIN = 0.005  # Of the picture's longer side, beyond a hairline.
+_REFRAMING = 0.2  # The most that a seed widens an object's crop on each side, as a share of the object.
 _LONGEST_PIECE = 8  # Times its thickness.
 _SHORTEST_PIECE = 96  # Pixels.
+_BATCH_SIDE = 320  # Pixels. A network fills all the small holes of such a square at once.
 
 
 def paint_filled(
@@ -36,81 +35,48 @@ def paint_filled(
 ) -> Result:
     """Paint every hole's background, then the new objects. What the holes hide is never read.
 
-    Without `detail` the filler's draft is only enlarged, which is enough to start a diffusion from.
+    Without `detail` the draft is only enlarged, which is enough to start a diffusion from.
     """
-    filling, canvas = _Filling(plan, filler, seed, detail), Canvas(picture, plan.hidden())
+    canvas, random = Canvas(picture, plan.hidden()), np.random.default_rng(seed)
+    backgrounds = Backgrounds(plan.without_objects(), filler, random, detail)
     pieces = [piece for hole in reversed(plan.holes) for piece in _pieces(hole.region, plan.size)]
-    steps = [Step.each(filling.background, *piece) for piece in pieces]
-    steps += [Step.each(filling.new_object, hole.new_object) for hole in plan.holes if hole.new_object]
+    steps = [
+        Step.each(backgrounds.layer, *piece) for piece in (pieces if filler.scorer else _batched(pieces, plan.size))
+    ]
+    for hole in plan.holes:
+        if (new := hole.new_object) and new.category:
+            if stands(new.region.box, plan.layout, plan.size):
+                steps.append(Step.each(_shadow, new.region, hole.region))
+            steps.append(Step.each(_new_object, new, plan, filler, random, seed != 0))
     paint_steps([canvas], steps, progress)
     return Result(canvas.picture, canvas.changed, plan=plan)
 
 
-class _Filling:
-    """The layers of one plan, from one seed."""
-
-    def __init__(self, plan: Plan, filler: Filler, seed: int, detail: bool) -> None:
-        self._plan, self._behind, self._filler, self._detail = plan, plan.without_objects(), filler, detail
-        self._random = np.random.default_rng(seed)
-
-    def background(self, canvas: Canvas, region: Region, thickness: float) -> Layer:
-        band = band_width(canvas.size, thickness)
-        if self._filler.rough and thickness <= _THIN * max(canvas.size) + _HAIRLINE:
-            return self._thin(canvas, region, thickness, band)
-        view = self._filler.view(region.box, canvas.size, new_object=False)
-        size, hidden = self._filler.size(view, canvas.size, new_object=False), canvas.pending[view.slices]
-        hole, labels = resize_mask(hidden, size, cover=0), self._behind.labels(view, size)
-        crop = Crop(view, canvas.crop(view, size), hole, labels, np.zeros(size, bool), canvas.size)
-        draft = self._filler.fill(crop, self._random)
-        for correct in self._filler.corrections:
-            draft = correct(draft, crop)
-        if not self._detail or (not self._filler.rough and view.width < _ENLARGED * size[1]):
-            return Layer(view, draft, region, band)
-        unread = hidden | resize_labels(_bystanders(labels, hole).view(np.uint8), view.size).view(bool)
-        if not self._filler.rough:
-            near = region.box.padded(band, canvas.size).intersect(view)
-            soft = Layer(near, resize(draft, view.size, cv2.INTER_CUBIC)[near.within(view).slices], region, band)
-            return with_detail(soft, canvas.picture, view, Guide(draft, labels, unread), self._seed())
-        guide = Guide(draft, labels, unread, faithful=True)
-        return copy_patches(canvas.picture, view, region, guide, band, self._seed())
-
-    def _thin(self, canvas: Canvas, region: Region, thickness: float, band: int) -> Layer:
-        """A speck or a wire needs no filler, and a hairline no patches either."""
-        view = region.box.padded(round(3 * thickness) + TILE, canvas.size)
-        hidden = canvas.pending[view.slices]
-        draft = smooth_fill(canvas.crop(view), ~hidden)
-        if not self._detail or thickness <= _HAIRLINE:
-            return Layer(view, draft, region, band)
-        guide = Guide(draft, unread=hidden, cell=round(thickness / 8))
-        return copy_patches(canvas.picture, view, region, guide, band, self._seed())
-
-    def new_object(self, canvas: Canvas, segment: Segment) -> Layer:
-        """The object, drafted over the finished background and cut out along its silhouette."""
-        view = self._filler.view(segment.region.box, canvas.size, new_object=True)
-        size = self._filler.size(view, canvas.size, new_object=True)
-        shape = resize_mask(segment.region.on(view), size, cover=0.3)
-        labels = np.where(shape, np.uint8(segment.category), self._plan.labels(view, size))
-        crop = Crop(view, canvas.crop(view, size), grow(shape, _OBJECT_MARGIN), labels, shape, canvas.size)
-        return Layer(view, self._filler.fill(crop, self._random), segment.region, min(band_width(canvas.size), 1))
-
-    def _seed(self) -> int:
-        return int(self._random.integers(2**63))
+def _shadow(canvas: Canvas, outline: Region, room: Region) -> Layer:
+    return contact_shadow(canvas.picture, outline, room)
 
 
-def _bystanders(labels: np.ndarray, hole: np.ndarray) -> np.ndarray:
-    """The objects that no patch may come from: those that the hole does not continue, and people, who have faces.
+def _new_object(
+    canvas: Canvas, segment: Segment, plan: Plan, filler: Filler, random: np.random.Generator, reframed: bool
+) -> Layer:
+    """The object, drafted over the finished background and cut out along its silhouette.
 
-    A hole that lies mostly on a person does take patches from people. The rim of the hole stays readable.
+    The generator heeds its noise only a little, so variations differ by being `reframed`.
     """
-    counts = np.bincount(labels[hole], minlength=LABEL_COUNT)
-    unfit = counts == 0
-    unfit[PERSON] = counts[PERSON] < counts.sum() / 2
-    unfit[UNKNOWN] = unfit[LAST_THING + 1 :] = False
-    return unfit[labels] & ~grow(hole, _RIM)
+    box = segment.region.box
+    if reframed:
+        reach = random.uniform(0, _REFRAMING, 4) * max(box.size) * (-1, -1, 1, 1)
+        box = Box.covering(*(box + reach)).intersect(Box.of(canvas.size))
+    view = filler.view(box, canvas.size, new_object=True)
+    size = filler.size(view, canvas.size, new_object=True)
+    shape = resize_mask(segment.region.on(view), size, cover=0.3)
+    labels = np.where(shape, np.uint8(segment.category), plan.labels(view, size))
+    crop = Crop(view, canvas.crop(view, size), grow(shape, _OBJECT_MARGIN), labels, shape, canvas.size)
+    return Layer(view, filler.fill(crop, random), segment.region, min(band_width(canvas.size), 1))
 
 
-def _pieces(region: Region, frame: Size) -> list[tuple[Region, float]]:
-    """The hole with its thickness in pixels, cut up if it is so long and thin that one crop would miss its detail."""
+def _pieces(region: Region, frame: Size) -> list[Piece]:
+    """The hole, cut up if it is so long and thin that one crop would miss its detail."""
     thickness = thickness_in(region, frame)
     longest = max(min(thickness, max(frame)) * _LONGEST_PIECE, _SHORTEST_PIECE)
     down, across = (
@@ -119,3 +85,12 @@ def _pieces(region: Region, frame: Size) -> list[tuple[Region, float]]:
     )
     boxes = [Box(left, top, right, bottom) for top, bottom in pairwise(down) for left, right in pairwise(across)]
     return [(piece, thickness) for box in boxes if (piece := Region.of(region.on(box), box)).box.area]
+
+
+def _batched(pieces: list[Piece], frame: Size) -> list[Piece]:
+    """The pieces, with the small ones of each square of the frame joined."""
+    groups: dict[object, list[Piece]] = defaultdict(list)
+    for region, thickness in pieces:
+        square = (region.box.left // _BATCH_SIDE, region.box.top // _BATCH_SIDE)
+        groups[square if is_small(thickness, frame) else region].append((region, thickness))
+    return [(joined([region for region, _ in group]), min(each for _, each in group)) for group in groups.values()]

@@ -1,0 +1,132 @@
+"""Continuing lines, curves, patterns and flat colour through a hole, in step with the picture around it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+
+from ...image.canvas import Canvas, remove_drift
+from ...image.geometry import Box, Size, resize, resize_mask
+from ...image.masks import grow, smooth_fill
+from ...image.regions import Region
+from ...networks.leads import LeadScorer
+from .leads import BLOCK, Leads, find_leads
+
+_THICKNESS, _AREA = 150, 30_000  # A hole is reduced until it is no thicker and no larger than this.
+_MARGINS = (56, 96)  # The least and the most of the picture that is then seen around it.
+_DECISIVE = 1.5  # The scorer's shares are raised to this power, since an average of many leads is soft.
+_LEAST_SHARE = 0.02
+_SEAM = 2.5  # The blur that hides the step where a lead jumps from one source to the next.
+_CROSSOVER = 1.0  # What is finer than this blur comes from one lead alone, at the picture's own resolution.
+_RIM = 6  # The leads' error in colour is measured on this ring around the hole, and taken off.
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """A `view` of the picture at a working size, with a hole continued by its self-shifts.
+
+    `colours` is float RGB. `trust` is how like the hidden picture they should be, from 0 to 1. `flow` [h,w,2] leads
+    across and down to the best source, in working pixels.
+    """
+
+    view: Box
+    colours: np.ndarray
+    trust: np.ndarray
+    flow: np.ndarray
+
+    def sharp(self, canvas: Canvas, box: Box) -> np.ndarray:
+        """Float RGB of `box` at the picture's resolution, with the detail of its sources."""
+        soft, source = resize(self.colours, self.view.size, cv2.INTER_CUBIC), canvas.crop(self.view)
+        cv2.copyTo(soft, canvas.pending[self.view.slices].view(np.uint8), source)
+        inner, scale = box.within(self.view), np.divide(self.view.size, self.trust.shape, dtype=np.float32)[::-1]
+        flow = _enlarged(self.flow, self.view, box) * scale
+        source -= _blurred(source, _CROSSOVER * float(scale[0]))
+        fine = cv2.remap(source, flow + _places(inner), None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        return np.add(fine, resampled(_blurred(self.colours, _CROSSOVER), self.view, box, box.size), out=fine)
+
+
+def structure_view(region: Region, thickness: float, frame: Size) -> tuple[Box, Size]:
+    """The part of the frame in which a hole's self-shifts are looked for, and its working size."""
+    scale = max(min(thickness, max(region.box.size)) / _THICKNESS, (region.area / _AREA) ** 0.5, 1)
+    view = region.box.padded(round(np.clip(2 * thickness, *_MARGINS) * scale), frame)
+    if scale == 1 and min(view.size) >= BLOCK:  # Trimmed to whole blocks, it needs no resampling.
+        left, top = (
+            edge + side % BLOCK * (edge < own)
+            for edge, side, own in zip(view, view.size[::-1], region.box, strict=False)
+        )
+        trimmed = Box(left, top, left + view.width // BLOCK * BLOCK, top + view.height // BLOCK * BLOCK)
+        view = trimmed if trimmed.join(region.box) == trimmed else view
+    height, width = (max(round(side / scale / BLOCK), 1) * BLOCK for side in view.size)
+    return view, (height, width)
+
+
+def continue_structure(
+    canvas: Canvas, view: Box, region: Region, band: int, barred: np.ndarray, scorer: LeadScorer
+) -> Structure:
+    """`region` and the `band` around it, continued from `view`. `barred`, at the working size, is never copied."""
+    size = (barred.shape[0], barred.shape[1])
+    hidden, hole = (resize_mask(mask, size, cover=0) for mask in (canvas.pending[view.slices], region.on(view)))
+    photo, known = smooth_fill(canvas.crop(view, size), ~hidden), ~(hidden | barred)
+    leads = find_leads(photo, known, hole)
+    box, (shares, likeness) = leads.box, _scored(leads, scorer)
+    weights = np.exp(_DECISIVE * (shares - shares.max(0)))
+    weights *= weights > _LEAST_SHARE
+    weights /= weights.sum(0)
+    used = np.flatnonzero(weights.any((1, 2)))
+    places, parts = _places(box), [resize(weights[index], box.size)[..., None] for index in used]
+    flows = [_enlarged(leads.flows[index], box, box) for index in used]
+
+    def blended(planes: np.ndarray) -> np.ndarray:
+        copies = (
+            cv2.remap(planes, places + flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for flow in flows
+        )
+        return np.asarray(sum(copy * part for copy, part in zip(copies, parts, strict=True)))
+
+    painted = (hole | grow(hole, min(band * size[1] / view.width, _RIM)) & ~barred)[box.slices][..., None]
+    colours = photo.copy()
+    np.copyto(colours[box.slices], blended(photo), where=painted)
+    broad = _blurred(colours, _SEAM)
+    seamless = remove_drift(broad[box.slices] + blended(colours - broad), photo[box.slices], ~known[box.slices], _RIM)
+    np.copyto(colours[box.slices], seamless, where=painted)
+
+    # Of two leads that fit alike, the one in fewer steps repeats less of its texture.
+    best = np.argmax([resize(shares[index] - np.log(leads.steps[index] + 1) / 2, box.size) for index in used], 0)
+    trust, flow = np.zeros(size, np.float32), np.zeros((*size, 2), np.float32)
+    flow[box.slices] = np.take_along_axis(np.stack(flows), best[None, ..., None], 0)[0] * painted
+    trust[box.slices] = resize((weights * likeness).sum(0), box.size)
+    return Structure(view, colours, trust, flow)
+
+
+def resampled(values: np.ndarray, span: Box, box: Box, size: Size, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
+    """`values`, which span one box of the picture, over another `box` at `size`. Their edge goes on past `span`."""
+    scale = np.divide(values.shape[1::-1], span.size[::-1])
+    step = np.divide(box.size, size)[::-1] * scale
+    corner = np.subtract(box[:2], span[:2]) * scale + step / 2 - 0.5
+    mapping, flags = np.column_stack([np.diag(step), corner]), interpolation | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(values, mapping, size[::-1], None, flags, cv2.BORDER_REPLICATE)
+
+
+@torch.no_grad()
+def _scored(leads: Leads, scorer: LeadScorer) -> tuple[np.ndarray, np.ndarray]:
+    """Each lead's logit, smoothed so that one lead keeps a whole area, and its likeness to what is hidden, [K,h,w]."""
+    found = leads.steps > 0
+    given = (torch.from_numpy(x).to(scorer.device).flatten(1, 2).transpose(0, 1) for x in (leads.evidence, found))
+    shares, likeness = (x.T.reshape(found.shape).cpu() for x in scorer(*given))
+    smoothed = np.stack([_blurred(plane, 1) for plane in (shares - shares.amax(0)).clamp_min(-8).numpy()])
+    return smoothed - np.float32(10) * ~found, likeness.sigmoid().numpy()
+
+
+def _enlarged(flow: np.ndarray, span: Box, box: Box) -> np.ndarray:
+    """A flow for each pixel of `box`. It is interpolated only where smooth: between two sources lies a third."""
+    smooth, stepped = (resampled(flow, span, box, box.size, kind) for kind in (cv2.INTER_LINEAR, cv2.INTER_NEAREST))
+    return np.where(np.abs(smooth - stepped) < 0.9, smooth, stepped)
+
+
+def _blurred(planes: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(planes, (0, 0), sigma)
+
+
+def _places(box: Box) -> np.ndarray:
+    columns, rows = (np.arange(first, last, dtype=np.float32) for first, last in (box[::2], box[1::2]))
+    return np.dstack(np.meshgrid(columns, rows))
