@@ -24,13 +24,13 @@ class Encoder(nn.Module):
 
         super().__init__()
         self.dtype = models.fast_dtype
-        self.where = models.device
+        self.device = models.device
         self.body = models.pretrained(Dinov2Model, NAME).to(self.dtype)
 
     def forward(self, photo: np.ndarray, tokens: int = DENSE_TOKENS) -> tuple[Tensor, Tensor]:
         """Float RGB [H,W,3] to a summary [384] and a grid [1,384,h,w] of about `tokens` cells."""
         size = with_area(photo.shape, tokens * PATCH**2, PATCH)
-        pixels = standardise(to_tensor(resize(photo, size), self.where)).to(self.dtype)
+        pixels = standardise(to_tensor(resize(photo, size), self.device)).to(self.dtype)
         states = self.body(pixel_values=pixels).last_hidden_state.float()
         grid = states[:, 1:].unflatten(1, (size[0] // PATCH, size[1] // PATCH))
         return states[0, 0], grid.permute(0, 3, 1, 2)

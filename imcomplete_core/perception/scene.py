@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from ..image.fingerprint import fingerprint
 from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize, resize_mask
 from ..image.masks import grow, smooth_fill, thickness
 from ..image.pictures import ERASED, rgb
@@ -13,15 +14,17 @@ from ..loading.models import Models
 from ..networks.missing import VIEWS
 from ..networks.scene import FEATURES, SceneHead
 from ..values import Instance, Scene
-from ..vocabulary.classes import UNKNOWN
-from .detector import FULL_SIDE, QUICK_SIDE, query, select
+from ..vocabulary.classes import BY_ID, UNKNOWN
+from .detector import FULL_SIDE, QUICK_SIDE, Detection, query, select
+from .doubt import is_flat_art, unsure_stuff
 from .encoder import describe_holes, load_encoder
 from .head import instance_map, outline_objects, stuff_chances, stuff_labels
 from .panoptic import segment
 
 _READING_SIDE, _THOROUGH_SIDE = 640, 1152
 _THICKNESS_SIDE = 256
-_THRESHOLD = 0.7
+_THRESHOLD, FAINTEST = 0.7, 0.3
+_LARGE = 0.08  # Of the frame.
 _LEAST_VISIBLE = 0.3
 MOST_OBJECT_HOLES = 12
 
@@ -40,12 +43,17 @@ def has_room(hole: Region, frame: Size) -> bool:
 
 @torch.no_grad()
 def read_scene(
-    picture: np.ndarray, holes: Sequence[Region], models: Models, describe: bool = True, thorough: bool = False
+    picture: np.ndarray,
+    holes: Sequence[Region],
+    models: Models,
+    describe: bool = True,
+    thorough: bool = False,
+    found: Sequence[Detection] | None = None,
 ) -> Scene:
     """The objects and the label map around `holes`. Nothing in it depends on the pixels that they hide.
 
     Without `describe` it is quicker, and no hole gets a new object. When `thorough` it is slower, and finds smaller
-    objects.
+    objects. Objects that are already `found`, with any score, are used in place of the detector's.
     """
     frame = (picture.shape[0], picture.shape[1])
     size, map_size = at_most(frame, _THOROUGH_SIDE if thorough else _READING_SIDE), at_most(frame, MAP_SIDE)
@@ -55,23 +63,49 @@ def read_scene(
     unknown = resize_mask(hidden, map_size, cover=0)
     if models.choice.segmenter:
         labels, instances = segment(photo, frame, map_size, models)
-        instances = _visible(instances, frame, hidden)
+        instances, unsure = _visible(instances, frame, hidden), set[int]()
     else:
         grid = load_encoder(models)(photo)[1]
-        found = select(*query(photo, models, FULL_SIDE if thorough else QUICK_SIDE), frame, _THRESHOLD)
+        if found is None:
+            found = _detected(photo, hidden, frame, models, FULL_SIDE if thorough else QUICK_SIDE)
         head = models.network(SceneHead)
-        instances = _visible(outline_objects(head, grid, photo, found, frame), frame, hidden)
+        instances = _visible(outline_objects(head, grid, photo, _believed(found, holes, frame), frame), frame, hidden)
         numbers = instance_map(instances, frame, map_size)
-        labels = stuff_labels(stuff_chances(head, grid), resize(photo, map_size), (numbers > 0) | unknown)
+        chances, covered = stuff_chances(head, grid), (numbers > 0) | unknown
+        labels = stuff_labels(chances, resize(photo, map_size), covered)
+        unsure = unsure_stuff(chances, np.where(covered, np.uint8(UNKNOWN), labels))
         labels = np.where(numbers, np.array([0, *(i.category for i in instances)], np.uint8)[numbers], labels)
     labels[unknown] = UNKNOWN
+    if is_flat_art(photo, ~hidden):
+        unsure = set(BY_ID)
     photo[hidden] = ERASED
     roomy = [hole for hole in holes if describe and has_room(hole, frame)][:MOST_OBJECT_HOLES]
     surroundings = dict.fromkeys(holes, np.zeros((VIEWS, FEATURES), np.float32))
     if roomy:
         seen = describe_holes(load_encoder(models), photo, [hidden_at([hole], frame, size) for hole in roomy])
         surroundings |= {hole: rows.cpu().numpy() for hole, rows in zip(roomy, seen, strict=True)}
-    return Scene(frame, labels, tuple(instances), tuple(holes), tuple(surroundings[hole] for hole in holes))
+    described = tuple(surroundings[hole] for hole in holes)
+    return Scene(
+        frame, labels, tuple(instances), tuple(holes), described, fingerprint(picture, holes), frozenset(unsure)
+    )
+
+
+def _detected(photo: np.ndarray, hidden: np.ndarray, frame: Size, models: Models, side: int) -> list[Detection]:
+    """The detector is not shown a hidden margin: it knows an object that the frame cuts better than a smeared one."""
+    shown = Box.around(~hidden) if not hidden.all() else Box.of(hidden.shape)
+    view = shown.scaled((hidden.shape[0], hidden.shape[1]), frame)
+    found = select(*query(photo[shown.slices], models, side), view.size, FAINTEST)
+    return [each._replace(box=each.box.shifted(view.left, view.top)) for each in found]
+
+
+def _believed(found: Sequence[Detection], holes: Sequence[Region], frame: Size) -> list[Detection]:
+    """The sure detections, and for each hole a large, faint one that it cuts: the hole may be why it is faint."""
+    believed = [each for each in found if each.score >= _THRESHOLD]
+    large, reach = [each for each in found if each.box.area > _LARGE * frame[0] * frame[1]], max(frame) // 50
+    for hole in holes[:MOST_OBJECT_HOLES]:
+        cut = (each for each in large if hole.on(each.box.padded(reach, frame)).any())
+        believed += [each for each in cut if all(each.box.iou(other.box) < 0.5 for other in believed)][:1]
+    return believed
 
 
 def _visible(instances: list[Instance], frame: Size, hidden: np.ndarray) -> list[Instance]:

@@ -5,34 +5,50 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..image.geometry import at_most
 from ..image.masks import nearest_fill
-from ..image.regions import Region
+from ..image.pictures import rgb
+from ..image.regions import Region, union
 from ..loading.models import Models
-from ..perception.inspection import seen_under
-from ..perception.scene import read_scene
-from ..values import Guess, Plan
+from ..perception.detector import QUICK_SIDE, Detection, query, select
+from ..perception.inspection import SURE
+from ..perception.scene import FAINTEST, read_scene
+from ..values import Guess, Plan, Scene
 from ..vocabulary.classes import BY_ID, LAST_THING, UNKNOWN
 from ..vocabulary.names import known_class
 from .assemble import assemble_plan
 from .background import complete_background
 from .missing import NO_OBJECT
 
-_IDENTIFIED_HOLES = 8
+_BOX_INSIDE, _MASK_INSIDE = 0.7, 0.25
+_CHANCE = 0.5  # What is removed often only touches its neighbours, so they need this much to be continued.
 
 
-def plan_background(picture: np.ndarray, holes: Sequence[Region], models: Models, names: Sequence[str] = ()) -> Plan:
+def plan_background(
+    picture: np.ndarray, holes: Sequence[Region], models: Models, names: Sequence[str] = (), scene: Scene | None = None
+) -> Plan:
     """The background-only plan. It avoids `names`, or without any, what the detector sees under the holes.
 
-    Objects that a hole cuts are continued, but never one of a class that is being removed.
+    Objects that a hole cuts are continued, but never one of a class that is being removed. A `scene` that was already
+    read with these holes is used as it is.
     """
-    scene = read_scene(picture, holes, models, describe=False)
-    layout = complete_background(scene, models)
+    if scene is None:
+        # A removal may read what it removes, so one look tells both what goes and what stays.
+        frame = (picture.shape[0], picture.shape[1])
+        found = select(*query(rgb(picture, at_most(frame, 2 * QUICK_SIDE)), models), frame, FAINTEST)
+        under = [each for each in found if _lies_under(each, holes)]
+        scene = read_scene(picture, holes, models, describe=False, found=[each for each in found if each not in under])
+        names = names or list(dict.fromkeys(BY_ID[each.category].words for each in under if each.score >= SURE))
+    layout = complete_background(scene, models, _CHANCE)
     continued = (layout <= LAST_THING) & (scene.labels == UNKNOWN)
-    if not names:
-        hidden = (found for hole in holes[:_IDENTIFIED_HOLES] for found in seen_under(picture, hole, models))
-        names = list(dict.fromkeys(BY_ID[found.category].words for found in hidden))
     removed = np.isin(layout, [known.id for known in map(known_class, names) if known])
     if (removed & continued).any():
         layout = np.where(removed & continued, nearest_fill(layout, layout > LAST_THING), layout)
     nothing = [Guess((), UNKNOWN, NO_OBJECT)] * len(holes)
-    return replace(assemble_plan(scene, layout, nothing, [None] * len(holes)), avoid=tuple(names))
+    return replace(assemble_plan(scene, layout, nothing, [None] * len(holes)), avoid=tuple(names), erases=True)
+
+
+def _lies_under(found: Detection, holes: Sequence[Region]) -> bool:
+    """Whether the holes hide most of an object, rather than only reaching into it."""
+    hidden = Region.of(union(holes, found.box))
+    return hidden.box.area >= _BOX_INSIDE * found.box.area and hidden.area >= _MASK_INSIDE * found.box.area
