@@ -64,7 +64,7 @@ class Sam(nn.Module):
     def decode(self, features: Sequence[Tensor], view: Box, prompt: Prompt) -> tuple[np.ndarray, np.ndarray]:
         """Four answers for the features of `view`: their logits [4,CELLS,CELLS], and SAM's estimate of each one's IoU.
 
-        The first suits a box or several points. The others read a single point as a small part, a part and a whole.
+        The first suits a prompt that leaves no doubt. The others read it as a whole and as parts.
         """
 
         def placed(points: Sequence[Point]) -> Tensor:

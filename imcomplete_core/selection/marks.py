@@ -6,15 +6,17 @@ import cv2
 import numpy as np
 
 from ..errors import ImCompleteError
-from ..image.geometry import Size, at_most, resize_mask
+from ..image.geometry import Box, Size, at_most, resize_mask
 from ..image.masks import components, distance_to
-from ..image.regions import Region
+from ..image.regions import Region, joined
 from ..perception.sam import Point
 
 MOST_MARKS = 64
 _SIDE = 128  # A mark's shape is read at this size.
 _DIRECTIONS, _SURROUNDED = 36, 0.75  # A loop lies in this share of all directions from its middle.
 _ROOMY = 0.45  # The room inside a loop, as a share of the room inside its hull.
+_ENCLOSED = 0.25  # Of its hull's area: the least that a closed loop holds.
+_SLACK = 0.07  # Of a loop's size: the usual room between it and its object.
 _WIDEST_BRUSH = 0.08  # Of the picture's longer side. A thicker mark is an area that was filled in.
 _SMALLEST_BOX = 0.02
 
@@ -29,6 +31,16 @@ class Mark(NamedTuple):
     @property
     def is_loop(self) -> bool:
         return self.spans is not self.painted
+
+    def box(self, frame: Size) -> Box:
+        """Where the enclosed object's box is expected. A loop is drawn loosely, except along the picture's edge."""
+        if not self.is_loop:
+            return self.spans.box
+        outer = self.spans.box
+        inner = Region.of(self.spans.mask & ~self.painted.mask, outer).box
+        slack = min(round(_SLACK * inner.area**0.5), min(inner.size) // 4)
+        edges = zip(inner, outer, Box.of(frame), (slack, slack, -slack, -slack), strict=True)
+        return Box(*(limit if drawn == limit else edge + step for edge, drawn, limit, step in edges))
 
     def points(self, count: int) -> list[Point]:
         """Up to `count` points, evenly along the middle of the stroke. A click has one."""
@@ -54,24 +66,52 @@ def read_marks(mask: np.ndarray | None) -> list[Mark]:
         raise ImCompleteError(
             f"The mask has {len(parts)} separate marks. Point at {MOST_MARKS} objects or fewer, with one mark each."
         )
-    return [read_mark(part, (mask.shape[0], mask.shape[1])) for part in parts]
+    frame = (mask.shape[0], mask.shape[1])
+    marks = [_read_mark(part, frame) for part in parts]
+    arcs = [mark for mark in marks if (mark.is_loop or not mark.encloses) and _runs_out(mark.painted, frame)]
+    if len(arcs) > 1 and (loop := _closed_by_frame(joined([arc.painted for arc in arcs]), frame)):
+        return [loop, *(mark for mark in marks if mark not in arcs)]
+    return [(mark in arcs and _closed_by_frame(mark.painted, frame)) or mark for mark in marks]
 
 
-def read_mark(painted: Region, frame: Size) -> Mark:
+def _read_mark(painted: Region, frame: Size) -> Mark:
     """One connected part. A loop need not be closed."""
     small = _small(painted)
     hull = _hull(small)
     room = _depth(hull & ~small)
-    if room.max() >= _ROOMY * _depth(hull).max():
-        rows, columns = (np.argwhere(small) - np.unravel_index(room.argmax(), room.shape)).T
-        directions = np.histogram(np.arctan2(rows, columns), _DIRECTIONS, (-np.pi, np.pi))[0]
-        if np.count_nonzero(directions) >= _SURROUNDED * _DIRECTIONS:
-            filled = _filled(painted.mask)
-            closed = np.count_nonzero(filled) > 0.6 * hull.mean() * painted.box.area > painted.area
-            return Mark(painted, Region(painted.box, filled if closed else _hull(painted.mask)), True)
+    rows, columns = (np.argwhere(small) - np.unravel_index(room.argmax(), room.shape)).T
+    directions = np.histogram(np.arctan2(rows, columns), _DIRECTIONS, (-np.pi, np.pi))[0]
+    enclosed = max((part.area for part in components(filled(small) & ~small)), default=0)
+    if enclosed >= _ENCLOSED * np.count_nonzero(hull) and filled(small).sum() > 0.6 * hull.sum():
+        whole = filled(painted.mask)  # A gap can close when the mark is reduced.
+        return Mark(painted, Region(painted.box, whole if whole.mean() > 0.5 * hull.mean() else _hull(whole)), True)
+    if room.max() >= _ROOMY * _depth(hull).max() and np.count_nonzero(directions) >= _SURROUNDED * _DIRECTIONS:
+        return Mark(painted, Region(painted.box, _hull(painted.mask)), True)
     width = 2 * _depth(small).max() * painted.box.width / small.shape[1] / max(frame)
     is_box = small.mean() > 0.97 and width > _SMALLEST_BOX and max(small.shape) < 4 * min(small.shape)
     return Mark(painted, painted, bool(is_box or width > _WIDEST_BRUSH))
+
+
+def _runs_out(stroke: Region, frame: Size) -> bool:
+    """Whether a stroke has both ends on the picture's edge, or runs along it, as when a loop leaves the picture."""
+    touches = components(stroke.mask & _on_edge(stroke.box, frame))
+    return len(touches) > 1 or any(2 * each.area > max(stroke.box.size) > 2 * min(stroke.box.size) for each in touches)
+
+
+def _closed_by_frame(arcs: Region, frame: Size) -> Mark | None:
+    """The one loop that the arcs make with the picture's edge, if they all lie around it."""
+    edge = _on_edge(arcs.box, frame)
+    corners = edge & (cv2.blur(edge.astype(np.float32), (3, 3), borderType=cv2.BORDER_REPLICATE) > 0.8)
+    hull = _hull(arcs.mask | corners)
+    depth = _depth(_small(Region(arcs.box, hull)))
+    closed = _read_mark(Region(arcs.box, arcs.mask | (edge & hull)), frame)
+    around = depth[_small(arcs)].max() < 0.6 * depth.max()
+    return closed._replace(painted=arcs) if closed.is_loop and around else None
+
+
+def _on_edge(box: Box, frame: Size) -> np.ndarray:
+    rows, columns = np.ogrid[box.slices]
+    return np.isin(rows, (0, frame[0] - 1)) | np.isin(columns, (0, frame[1] - 1))
 
 
 def _small(region: Region) -> np.ndarray:
@@ -86,7 +126,8 @@ def _contours(mask: np.ndarray) -> list[np.ndarray]:
     return list(cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
 
 
-def _filled(mask: np.ndarray) -> np.ndarray:
+def filled(mask: np.ndarray) -> np.ndarray:
+    """A mask with all that it encloses."""
     return cv2.drawContours(mask.astype(np.uint8), _contours(mask), -1, (1,), -1).view(bool)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..image.geometry import Box
+from ..image.geometry import Box, Size
 from ..perception.detector import Detection
 from ..perception.sam import Point, Prompt, has_sam
 from ..vocabulary.classes import BY_ID, UNKNOWN
@@ -17,9 +17,28 @@ from .things import UNNAMED, Thing
 _MOST_DETECTIONS = 3
 _SAME = 0.7  # At this IoU with a detection, an outline takes its name.
 
-# What each cue of `cues` counts for: a softmax regression on simulated marks on COCO's training photos.
-_ON = np.array([2, 0, 1, 1, 4, 0, 0, 0.1, 0, 0, 0])
-_AROUND = np.array([2, 0, 0.5, 0.5, 0, 5, 3, 0, 0, 0, 0])
+# What each cue counts for a mark on an object, and for one around it. Fitted as docs/selection.md describes.
+_WEIGHTS = {
+    "quality": (3.3, 1.3),
+    "steadiness": (6.3, 6.3),
+    "is detected": (1.8, -1.3),
+    "detector's score": (3.2, 1.6),
+    "like a detection": (0.1, 1.6),
+    "like SAM's own": (2.5, 0.9),
+    "consensus": (2.1, 0.4),
+    "part of a detection": (-0.8, -0.1),
+    "holds a detection": (-3.9, 1.4),
+    "covers the mark": (4.6, 1.7),
+    "covers all of the mark": (1.8, 2.1),
+    "inside the mark": (-0.2, 4.8),
+    "box fit": (-1.1, 2.6),
+    "size": (-0.6, 1.1),
+    "great size": (-2.2, -0.4),
+    "mark's reach": (-3.3, 1.1),
+    "solidity": (-2.4, 0.2),
+    "first": (2.9, 3.8),
+    "whole": (4.3, -1.6),
+}
 
 
 class Reading(NamedTuple):
@@ -48,40 +67,61 @@ def pointed_at(survey: Survey, mark: Mark, others: Sequence[Mark] = ()) -> Thing
 
 def readings(survey: Survey, mark: Mark, off: Sequence[Point], view: Box) -> list[Reading]:
     """SAM's own readings of a mark, and the detected objects that fit it best."""
-    box = mark.spans.box
+    box = mark.box(survey.size)
     off = [(x, y) for x, y in off if view.left <= x < view.right and view.top <= y < view.bottom]
     if mark.encloses:
         prompt = Prompt(off=off, box=box)
-        fits = {each: each.box.iou(box) for each in survey.detections(view) if _inside(each.box, box) > 0.8}
+        fits = {each: each.box.iou(box) for each in survey.detections(view) if _inside(each.box, mark.spans.box) > 0.7}
     else:
         prompt = Prompt(mark.points(3), off)
         fits = {each: each.box.iou(box) ** 0.25 for each in survey.detections(view) if _inside(box, each.box) > 0.6}
     near = sorted(fits, key=lambda each: -fits[each] * each.score)[:_MOST_DETECTIONS]
     own = [Reading(answer) for answer in survey.answers(prompt, view)]
+    if mark.encloses:  # SAM is more exact once the box is.
+        tight = max(own, key=lambda each: each.answer.quality + each.answer.box.iou(box)).answer.box.intersect(box)
+        own += [Reading(survey.in_box(tight, view))] if tight.area else []
     return own + [Reading(survey.in_box(each.box, view), each) for each in near]
 
 
-def cues(offered: Sequence[Reading], mark: Mark) -> np.ndarray:
-    """What speaks for each reading, [readings, 11]."""
-    spans = on_grid(mark.spans, offered[0].answer.view)
-    overlaps, box, rows = _ious(offered), Box.around(spans), []
-    detected = np.array([each.found.score if each.found else 0 for each in offered])
+def cues(offered: Sequence[Reading], mark: Mark, frame: Size) -> np.ndarray:
+    """What speaks for or against each reading, [readings, cues]."""
+    spans, box = on_grid(mark.spans, offered[0].answer.view), mark.box(frame)
+    both = _overlaps(offered)
+    areas = np.maximum(both.diagonal(), 1)
+    ious, detected = _ious(offered), np.array([each.found.score if each.found else 0 for each in offered])
+    rows = []
     for index, (answer, found) in enumerate(offered):
-        mask, around = answer.mask, Box.around(answer.mask)
-        area, both = max(np.count_nonzero(mask), 1), np.count_nonzero(mask & spans)
-        steadiness = np.count_nonzero(answer.logits > 1) / max(np.count_nonzero(answer.logits > -1), 1)
-        backing = (overlaps[index] * ((detected == 0) if found else detected)).max()
+        marked_area, around = np.count_nonzero(answer.mask & spans), answer.box
+        cover, inside = marked_area / max(np.count_nonzero(spans), 1), marked_area / areas[index]
         reach = min(np.hypot(*box.size) / max(np.hypot(*around.size), 1), 1.5)
-        fit = [both / np.count_nonzero(spans), both / area, around.iou(box), np.log(area / mask.size)]
-        rows.append(
-            [answer.quality, steadiness, detected[index], backing, *fit, reach**2, found is not None, not index]
-        )
+        row = {
+            "quality": answer.quality,
+            "steadiness": np.count_nonzero(answer.logits > 1) / max(np.count_nonzero(answer.logits > -1), 1),
+            "is detected": found is not None,
+            "detector's score": detected[index] ** 4,
+            "like a detection": (ious[index] * detected**2).max(),
+            "like SAM's own": (ious[index] * (detected == 0)).max(),
+            "consensus": ious[index].mean(),
+            "part of a detection": (detected**2 * (both[index] / areas[index]) ** 4 * (1 - ious[index])).max(),
+            "holds a detection": (detected**2 * (both[index] / areas) ** 4 * (1 - ious[index])).max(),
+            "covers the mark": cover,
+            "covers all of the mark": min(cover / 0.8, 1),
+            "inside the mark": inside,
+            "box fit": around.iou(box),
+            "size": np.log(areas[index] / spans.size),
+            "great size": areas[index] / spans.size,
+            "mark's reach": reach**2,
+            "solidity": areas[index] / max(Box.around(answer.mask).area, 1),
+            "first": index == 0,
+            "whole": index == 1,
+        }
+        rows.append([row[name] for name in _WEIGHTS])
     return np.array(rows)
 
 
 def _likeliest(survey: Survey, mark: Mark, off: Sequence[Point], view: Box) -> Reading:
     offered = readings(survey, mark, off, view)
-    scores = cues(offered, mark) @ (_AROUND if mark.encloses else _ON)
+    scores = cues(offered, mark, survey.size) @ [pair[mark.encloses] for pair in _WEIGHTS.values()]
     cells = ((np.reshape(off, (-1, 2)) - view[:2]) * GRID / (view.width, view.height)).astype(int)
     columns, rows = cells[((cells >= 0) & (cells < GRID)).all(1)].T
     scores -= [100 * (each.answer.mask[rows, columns].sum() + (not each.answer.mask.any())) for each in offered]
@@ -90,9 +130,13 @@ def _likeliest(survey: Survey, mark: Mark, off: Sequence[Point], view: Box) -> R
     return offered[best]._replace(found=offered[best].found or next(filter(None, alike), None))
 
 
-def _ious(offered: Sequence[Reading]) -> np.ndarray:
+def _overlaps(offered: Sequence[Reading]) -> np.ndarray:
     masks = np.array([each.answer.mask.ravel() for each in offered], np.float32)
-    both = masks @ masks.T
+    return masks @ masks.T
+
+
+def _ious(offered: Sequence[Reading]) -> np.ndarray:
+    both = _overlaps(offered)
     return both / np.maximum(both.diagonal() + both.diagonal()[:, None] - both, 1)
 
 

@@ -19,6 +19,7 @@ from ..perception.scene import read_scene
 from ..values import Instance
 from ..vocabulary.classes import BY_ID
 from .edges import crisp
+from .marks import filled
 from .things import NOWHERE, Thing
 
 T = TypeVar("T")
@@ -117,7 +118,8 @@ class Survey:
         def decode() -> list[Answer]:
             features = self._remembered(("features", view), encode, lambda grids: sum(each.nbytes for each in grids))
             logits, qualities = load_sam(self.models).decode(features, view, prompt)
-            return [Answer(view, _tidied(own), float(quality)) for own, quality in zip(logits, qualities, strict=True)]
+            tidied = (_tidied(own, logits.max(0)) for own in logits)
+            return [Answer(view, own, float(quality)) for own, quality in zip(tidied, qualities, strict=True)]
 
         return self._remembered(
             (view, tuple(prompt.on), tuple(prompt.off), prompt.box), decode, lambda _: 16 * CELLS**2
@@ -126,7 +128,10 @@ class Survey:
     def in_box(self, box: Box, view: Box | None = None) -> Answer:
         """The object that fills a box."""
         view = view or self.view_of(box)
-        best = max(self.answers(Prompt(box=box), view), key=lambda answer: answer.quality + answer.box.iou(box))
+        answers = self.answers(Prompt(box=box), view)
+        largest = max(max(np.count_nonzero(each.mask) for each in answers), 1)
+        # SAM is surest of a cup without its handle, so size counts as much as its own estimate.
+        best = max(answers, key=lambda each: each.quality + each.box.iou(box) + np.count_nonzero(each.mask) / largest)
         near = (
             box.padded(round(0.1 * max(box.size)) + 2, self.size).intersect(view).within(view).scaled(view.size, GRID)
         )
@@ -201,7 +206,9 @@ def on_grid(region: Region, view: Box) -> np.ndarray:
     return Region(region.box.within(view), region.mask).scaled(view.size, GRID, cover=0).on(Box.of(GRID))
 
 
-def _tidied(logits: np.ndarray) -> np.ndarray:
+def _tidied(logits: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Without specks, and without the holes that another answer fills, such as the coffee in a cup."""
+    logits = np.where(filled(logits > 0) & (logits <= 0), most, logits)
     _, parts, stats, _ = cv2.connectedComponentsWithStats((logits > 0).view(np.uint8))
     areas = stats[:, cv2.CC_STAT_AREA]
     specks = areas < min(_SPECK * areas[1:].max(initial=0), 12)
