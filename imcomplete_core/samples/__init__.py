@@ -3,13 +3,15 @@
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from ..image.files import read_photo
+from ..image.inputs import as_picture
 
 FOLDER = Path(__file__).parent
 
 
 def read_sample(name: str) -> tuple[np.ndarray, np.ndarray]:
     """A sample's RGB pixels and its mask."""
-    pixels = read_photo(FOLDER / f"imcomplete-{name}.webp").picture
+    with Image.open(FOLDER / f"imcomplete-{name}.webp") as image:
+        pixels = as_picture(image)
     return np.ascontiguousarray(pixels[..., :3]), pixels[..., 3:].min(axis=2, initial=255) < 128

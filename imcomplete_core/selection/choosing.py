@@ -7,7 +7,7 @@ from ..image.regions import joined
 from .marks import Mark
 from .things import Thing, share_in, shared
 
-_COVERED = 0.3  # An object with this share of its pixels under the marks is meant by them.
+COVERED = 0.3  # An object with this share of its pixels under the marks is meant by them.
 _TOUCHED = 0.15  # The least share of a stroke that must lie on an object to pick it.
 _MAIN = 0.3  # A main subject has at least this share of the first one's prominence.
 
@@ -23,7 +23,7 @@ def marked(things: Sequence[Thing], marks: Sequence[Mark], best: bool = False) -
     if best or not marks:
         return [each for each in things if each in pointed]
     spanned = joined([mark.spans for mark in marks])
-    return [each for each in things if each in pointed or share_in(each.region, spanned) >= _COVERED]
+    return [each for each in things if each in pointed or share_in(each.region, spanned) >= COVERED]
 
 
 def picked(things: Sequence[Thing], which: Sequence[int | str], frame: Size) -> list[Thing]:
@@ -67,6 +67,6 @@ def _fitting(things: Sequence[Thing], mark: Mark) -> Thing | None:
     area, fits = mark.spans.area, {}
     for each in things:
         both = shared(each.region, mark.spans)
-        if both >= (_COVERED * each.region.area if mark.encloses and both < area / 2 else _TOUCHED * area) and both:
+        if both >= (COVERED * each.region.area if mark.encloses and both < area / 2 else _TOUCHED * area) and both:
             fits[each] = both / area * (both / each.region.area) ** 0.25
     return max(fits, key=fits.__getitem__, default=None)

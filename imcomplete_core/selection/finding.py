@@ -7,6 +7,7 @@ from ..image.regions import joined
 from ..perception.detector import Detection
 from ..perception.inspection import SURE
 from ..perception.other_detectors import detect_words
+from ..values import Instance
 from ..vocabulary.classes import BY_ID, UNKNOWN
 from ..vocabulary.names import counted
 from ..vocabulary.requests import Request, suggestions
@@ -21,7 +22,7 @@ _SAME = 0.7
 
 def find(survey: Survey, request: Request, least: float = SURE) -> list[Thing]:
     """The objects that a name may mean, largest first. Without a word detector, a narrower word finds its class."""
-    if by_words(survey, request):
+    if survey.models.choice.word_detector and request.words and (request.narrower or not request.category):
         photo = survey.photo(survey.whole)
         size = (photo.shape[0], photo.shape[1])
         category = request.category.id if request.category else UNKNOWN
@@ -32,11 +33,6 @@ def find(survey: Survey, request: Request, least: float = SURE) -> list[Thing]:
         raise unknown_name(request.words, survey.detections())
     named = [each for each in survey.all_detections() if request.category in (None, BY_ID[each.category])]
     return distinct([survey.thing(each) for each in named if each.score >= least])
-
-
-def by_words(survey: Survey, request: Request) -> bool:
-    """Whether the word detector answers this name."""
-    return bool(survey.models.choice.word_detector and request.words and (request.narrower or not request.category))
 
 
 def distinct(things: Sequence[Thing]) -> list[Thing]:
@@ -58,7 +54,7 @@ def is_twin(first: Thing, second: Thing) -> bool:
     return max(share_in(first.region, second.region), share_in(second.region, first.region)) >= _PART
 
 
-def unknown_name(words: str, seen: Sequence[Detection]) -> ImCompleteError:
+def unknown_name(words: str, seen: Sequence[Detection | Instance]) -> ImCompleteError:
     near = " or ".join(f"'{name}'" for name in suggestions(words))
     return ImCompleteError(
         f"Cannot find '{words[:80]}' by name: the detector knows COCO's 80 objects. "
@@ -67,7 +63,7 @@ def unknown_name(words: str, seen: Sequence[Detection]) -> ImCompleteError:
     )
 
 
-def contents(seen: Sequence[Detection]) -> str:
+def contents(seen: Sequence[Detection | Instance]) -> str:
     """A sentence on what the detector sees."""
     names = counted(BY_ID[each.category].words for each in seen if each.score >= SURE)
     return f"The picture holds {names or 'no object that it knows'}."

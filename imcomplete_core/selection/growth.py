@@ -1,55 +1,43 @@
-"""What goes with a chosen object: its halo and its belongings, but no part of its neighbours."""
-
-from dataclasses import replace
+"""What a removal repaints: the chosen objects with their halo, belongings and shadow, but no part of a neighbour."""
 
 import numpy as np
 
-from ..image import masks
-from ..image.geometry import Box, Size
+from ..image.geometry import Box
+from ..image.masks import grow
 from ..image.regions import Region, union
-from ..values import Instance, Scene, Selection
-from ..vocabulary.classes import BY_NAME, PERSON
-from .objects import is_covered
+from ..values import Scene
+from .choosing import COVERED
+from .neighbours import grown, halo, is_surface
+from .things import Selection, share_in, without
 
-_HALO_OF_FRAME, _HALO_OF_OBJECT = 0.008, 0.03  # Of the longer side of each. Their sum is the automatic growth.
-# A foot left behind is worse than a neighbour's edge repainted, so doubtful pixels go with what is removed.
-_MAYBE, _SURELY = 0.25, 0.9
-_CARRIED = ("backpack", "umbrella", "handbag", "tie", "suitcase", "cell phone")
-_GEAR = ("frisbee", "tennis racket", "baseball bat", "baseball glove", "skis", "snowboard", "skateboard", "surfboard")
-_BELONGINGS = {BY_NAME[name].id for name in _CARRIED + _GEAR}
+_RIM = 0.002  # Of the longer side. The outer rim of a neighbour is partly the removed object's colour.
+_SHADOW_HALO = 0.5  # Of the object's.
 
 
-def with_surroundings(selection: Selection, scene: Scene, pixels: int | None = None) -> Selection:
-    """The selection grown by `pixels`. By default it grows enough to take a halo, and people take what they carry."""
-    chosen, regions = list(selection.objects), {each: each.region() for each in scene.instances}
-    if pixels is None:
-        chosen += [each for each in regions if each not in chosen and _owner(each, regions, scene.size) in chosen]
-        regions = {each: each.region(_MAYBE if each in chosen else _SURELY) for each in regions}
-    others, mask = [region for each, region in regions.items() if each not in chosen], np.zeros(scene.size, bool)
-    for each in chosen:
-        grown = _grown(regions[each], others, scene.size, pixels)
-        mask[grown.box.slices] |= grown.mask
-    return replace(selection, objects=tuple(chosen), mask=mask)
+def removal_area(selection: Selection, pixels: int | None = None) -> tuple[np.ndarray, tuple[Region, ...]]:
+    """The boolean mask to repaint, and the regions beside it that must not change.
+
+    The objects grow by `pixels`. By default they grow enough to take a halo, and people take what they carry.
+    """
+    frame, rim = selection.size, max(_RIM * max(selection.size), 1)
+    things = selection.objects + (selection.belongings if pixels is None else ())
+    staying = [each for each in selection.neighbours + selection.belongings if each not in things and not is_surface(each)]
+    protected = [region for each in staying if (region := _inner(each.region, rim, frame)).box.area]
+    protected = [without(region, [each.region for each in things]) for region in protected] + list(selection.kept)
+    parts = [grown(each.region, halo(each.region, frame) if pixels is None else pixels, protected, frame) for each in things]
+    if selection.shadow.box.area:
+        reach = _SHADOW_HALO * max(halo(each.region, frame) for each in things)
+        parts.append(grown(selection.shadow, reach, protected, frame))
+    return union(parts, Box.of(frame)), tuple(protected)
 
 
 def grown_mask(mask: np.ndarray, scene: Scene, pixels: int) -> np.ndarray:
     """A boolean mask of the frame grown by `pixels`, but not over the objects beside it."""
-    others = [region for each in scene.instances if not is_covered(region := each.region(), mask)]
-    return _grown(Region.of(mask), others, scene.size, pixels).on(Box.of(scene.size))
+    given = Region.of(mask)
+    others = [region for each in scene.instances if share_in(region := each.region(), given) < COVERED]
+    return grown(given, pixels, others, scene.size).on(Box.of(scene.size))
 
 
-def _owner(thing: Instance, objects: dict[Instance, Region], frame: Size) -> Instance | None:
-    """Who wears, holds or stands on `thing`: the person who touches it most, of those that it does not dwarf."""
-    if thing.category not in _BELONGINGS:
-        return None
-    near = _grown(objects[thing], [], frame, None)
-    people = (each for each in objects if each.category == PERSON and 2 * objects[each].area > objects[thing].area)
-    contact = {each: shared for each in people if (shared := np.count_nonzero(objects[each].on(near.box) & near.mask))}
-    return max(contact, key=contact.__getitem__, default=None)
-
-
-def _grown(core: Region, others: list[Region], frame: Size, pixels: int | None) -> Region:
-    reach = _HALO_OF_FRAME * max(frame) + _HALO_OF_OBJECT * max(core.box.size) if pixels is None else pixels
-    view = core.box.padded(int(reach) + 1, frame)
-    inside = core.on(view)
-    return Region(view, inside | (masks.grow(inside, reach) & ~union(others, view)))
+def _inner(region: Region, rim: float, frame: tuple[int, int]) -> Region:
+    view = region.box.padded(1, frame)
+    return Region.of(grow(region.on(view), -rim), view)

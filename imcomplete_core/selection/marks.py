@@ -74,6 +74,15 @@ def read_marks(mask: np.ndarray | None) -> list[Mark]:
     return [(mark in arcs and _closed_by_frame(mark.painted, frame)) or mark for mark in marks]
 
 
+def is_thin_loop(painted: Region, frame: Size) -> bool:
+    """Whether a mask goes around more than it covers, which suggests that its inside was meant."""
+    if 2 * painted.area > painted.box.area:
+        return False
+    small = _small(painted)
+    mark = _read_mark(Region(Box.of(small.shape), small), frame)
+    return mark.is_loop and 2 * mark.painted.area < mark.spans.area and len(components(small)) <= 2
+
+
 def _read_mark(painted: Region, frame: Size) -> Mark:
     """One connected part. A loop need not be closed."""
     small = _small(painted)

@@ -20,29 +20,35 @@ BELONGINGS = frozenset(BY_NAME[name].id for name in _CARRIED + _GEAR)
 _HOLDERS = ("car", "bus", "truck", "train", "airplane", "tv", "laptop", "cell phone", "book", "microwave", "oven")
 _SHOW_THEIR_INSIDE = {BY_NAME[name].id for name in _HOLDERS}
 _INSIDE = 0.8
+_SURFACES = {BY_NAME[name].id for name in ("dining table", "bed")}
 
 
-def among_neighbours(survey: Survey, selection: Selection, kept: Sequence[Thing] = ()) -> Selection:
-    """The selection with its belongings and neighbours, and without what stands in front of it or is to be `kept`."""
-    chosen, frame = selection.objects, survey.size
+def among_neighbours(survey: Survey, selection: Selection) -> Selection:
+    """The selection with its belongings and neighbours, and without what stands in front of it or is kept."""
+    chosen, kept, frame = selection.objects, selection.kept, survey.size
     reaches = [each.region.box.padded(2 * round(halo(each.region, frame)), frame) for each in chosen]
     near = [each for each in survey.detections() if any(each.box.intersect(reach).area for reach in reaches)]
     others = distinct([survey.thing(each) for each in near if each.score >= SURE])
     others = [each for each in others if not any(is_twin(each, own) or _shown_in(each, own) for own in chosen)]
     people = [each for each in (*chosen, *others) if each.category == PERSON]
     carried = [each for each in others if _owner(each, people, frame) in chosen]
-    carried = [each for each in carried if not any(share_in(each.region, own.region) > 0.5 for own in kept)]
+    carried = [each for each in carried if not any(share_in(each.region, own) > 0.5 for own in kept)]
     others = [each for each in others if each not in carried]
 
     def visible(thing: Thing) -> Thing:
         """Where two outlines overlap, the smaller object is the one in front."""
-        front = [each for each in others if each.region.area < thing.region.area]
-        return replace(thing, region=without(thing.region, [each.region for each in (*front, *kept)]))
+        front = [each.region for each in others if each.region.area < thing.region.area]
+        return replace(thing, region=without(thing.region, [*front, *kept]))
 
     chosen, belongings = (tuple(by_size([visible(each) for each in things])) for things in (chosen, carried))
     taken = [each.region for each in chosen + belongings]
     neighbours = by_size([replace(each, region=without(each.region, taken)) for each in others])
-    return replace(selection, objects=chosen, belongings=belongings, neighbours=(*kept, *neighbours))
+    return replace(selection, objects=chosen, belongings=belongings, neighbours=tuple(neighbours))
+
+
+def is_surface(thing: Thing) -> bool:
+    """Whether things rest on it, so that it takes their shadows and must be mended where they were."""
+    return thing.category in _SURFACES
 
 
 def halo(region: Region, frame: Size) -> float:

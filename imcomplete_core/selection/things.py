@@ -1,5 +1,6 @@
 """What selecting gives: objects with their outlines at the picture's resolution."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -27,8 +28,8 @@ class Thing:
 class Selection:
     """The chosen `objects` of a picture, largest first, and the `shadow` and reflection that they cast.
 
-    `belongings` are what the chosen people carry, and `neighbours` the objects nearby that must stay. `offered`
-    are all that the choice was made among, in the order in which they are numbered.
+    `belongings` are what the chosen people carry, and `neighbours` the objects nearby. `kept` is what was asked to
+    stay. `offered` are all that the choice was made among, in the order in which they are numbered.
     """
 
     size: Size
@@ -36,6 +37,7 @@ class Selection:
     report: Report = field(default_factory=Report)
     belongings: tuple[Thing, ...] = ()
     neighbours: tuple[Thing, ...] = ()
+    kept: tuple[Region, ...] = ()
     offered: tuple[Thing, ...] = ()
     shadow: Region = NOWHERE
 
@@ -64,5 +66,5 @@ def iou(first: Region, second: Region) -> float:
     return count / (first.area + second.area - count) if (count := shared(first, second)) else 0.0
 
 
-def without(region: Region, others: list[Region]) -> Region:
+def without(region: Region, others: Sequence[Region]) -> Region:
     return Region.of(region.mask & ~union(others, region.box), region.box) if region.box.area else region
