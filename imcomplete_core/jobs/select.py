@@ -12,7 +12,7 @@ from ..values import Report
 from ..vocabulary.names import counted
 
 OBJECT, BLEMISH = "object", "blemish"
-UNPAINTED = "The mask is empty, so nothing is chosen."
+_UNPAINTED = "Nothing is painted on this picture, so nothing is chosen."
 
 
 def select(
@@ -39,8 +39,8 @@ def select(
         raise ImCompleteError("Blemishes are chosen only by strokes over them, without names, numbers or main subjects.")
     if marks is None and kept is not None:
         names = names.strip() or "person"
-    if not painted.any() and (marks is not None or keep is not None) and not (marks is None and names.strip()):
-        return Selection((picture.shape[0], picture.shape[1]), report=Report(skipped=(UNPAINTED,)))
+    if not painted.any() and (marks is not None or (keep is not None and not names.strip())):
+        return Selection((picture.shape[0], picture.shape[1]), report=Report(skipped=(_UNPAINTED,)))
     if select == BLEMISH:
         chosen = select_blemishes(picture, painted if kept is None else painted & ~kept)
     else:

@@ -1,5 +1,7 @@
 """An outline's edge at full resolution: each pixel near it is read as a mix of the colours on either side."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -46,6 +48,14 @@ def matte(picture: np.ndarray, region: Region, reach: float | None = None) -> tu
         smooth = cv2.GaussianBlur(opacity, (3, 3), 0.6)[rows, columns]
         opacity[rows, columns] = trust * np.clip(1.2 * mix - 0.1, 0, 1) + (1 - trust) * smooth
     return view, opacity
+
+
+def soft_mask(picture: np.ndarray, regions: Sequence[Region]) -> np.ndarray:
+    """The regions' mattes together, as float32 [H,W] of the picture."""
+    opacity = np.zeros(picture.shape[:2], np.float32)
+    for view, own in (matte(picture, region) for region in regions):
+        np.minimum(opacity[view.slices] + own, 1, out=opacity[view.slices])
+    return opacity
 
 
 def crisp(picture: np.ndarray, box: Box, logits: np.ndarray, cell: float) -> Region:

@@ -41,10 +41,18 @@ class Selection:
     offered: tuple[Thing, ...] = ()
     shadow: Region = NOWHERE
 
+    @property
+    def regions(self) -> list[Region]:
+        return [each.region for each in self.objects]
+
+    @property
+    def shadow_mask(self) -> np.ndarray:
+        return self.shadow.on(Box.of(self.size))
+
     @cached_property
     def mask(self) -> np.ndarray:
         """Exactly the chosen objects, as a boolean mask of the picture."""
-        return union([each.region for each in self.objects], Box.of(self.size))
+        return union(self.regions, Box.of(self.size))
 
 
 def shared(first: Region, second: Region) -> int:

@@ -2,45 +2,51 @@
 
 from typing import Any
 
-import numpy as np
 from comfy_api.latest import io
 
-from ...imcomplete_core.image.inputs import paired
-from ...imcomplete_core.jobs.remove import plan_removal
+from ...imcomplete_core.jobs.remove import READINGS, plan_removal
 from ...imcomplete_core.values import Plan
 from .. import painter, sockets
-from ..convert import batch, each, finished, masks, pictures
-from ..models import Node, chosen
+from ..convert import batch, each, finished, masks
+from ..models import Node
 from ..options import RARE
 from ..planning import planned
+from ..selection import choice_inputs, choices, names_input
 from ..sockets import mask_input
 
 
 def _removal_inputs() -> list[io.Input]:
     return [
         mask_input("mask", "What to remove. With names, only those objects under it are removed.", optional=True),
-        mask_input("shadow", "More to remove with the object, such as its shadow or reflection.", optional=True),
-        io.String.Input("names", default="", tooltip='Objects to find and remove, such as "person, car".'),
+        mask_input("shadow", "More to remove as it is, such as a shadow that was not found.", optional=True),
+        names_input(),
         io.Int.Input(
             "grow",
             default=-1,
             min=-1,
             max=1024,
-            tooltip="Pixels added around the mask. At -1, objects found by name get enough to take their halo, "
+            tooltip="Pixels added around the mask. At -1, objects found by name or by pointing get enough to take their halo, "
             "people take their bags and gear, and your own mask gets nothing.",
             **RARE,
         ),
     ]
 
 
-def _plans(values: dict[str, Any]) -> list[tuple[np.ndarray, Plan]]:
-    """Each picture and its background-only plan, from the values of `_removal_inputs`."""
-    rows = paired(
-        pictures=pictures(values["image"]), masks=masks(values.get("mask")), shadows=masks(values.get("shadow"))
+def _choice_inputs() -> list[io.Input]:
+    return choice_inputs(
+        READINGS,
+        "What the mask stands for. mask: exactly what to remove. object: a click, a stroke, a loop or a box that "
+        "points at it. blemish: a loose stroke over a scratch, a wire, dust or lettering.",
     )
-    grow = values.get("grow", -1)
-    shared = {"names": values["names"], "grow": None if grow < 0 else grow, "models": chosen(values.get("models"))}
-    return [(picture, plan_removal(picture, mask, shadow=shadow, **shared)) for picture, mask, shadow in each(rows)]
+
+
+def _rows(values: dict[str, Any]) -> list[tuple[Any, ...]]:
+    return choices(values, values.get("mask"), shadows=masks(values.get("shadow")))
+
+
+def _plan(row: tuple[Any, ...], values: dict[str, Any]) -> Plan:
+    (picture, mask, choice, shadow), grow = row, values.get("grow", -1)
+    return plan_removal(picture, mask, shadow=shadow, grow=None if grow < 0 else grow, **choice)
 
 
 class Remove(Node):
@@ -50,13 +56,14 @@ class Remove(Node):
             "Remove",
             "Remove",
             "",
-            "Replaces objects, chosen by mask or by name, with the background behind them. Nothing new is planned.",
+            "Replaces objects, chosen by mask, by name or by pointing, with the background behind them.",
             inputs=[
                 sockets.image_input(),
                 *_removal_inputs(),
                 *painter.job_inputs(),
                 sockets.models_input(),
                 *painter.later_inputs(),
+                *_choice_inputs(),
             ],
             outputs=[*sockets.result_outputs(), sockets.plan_output()],
             search_aliases=["erase", "clean up", "remove object", "inpaint"],
@@ -64,8 +71,8 @@ class Remove(Node):
 
     @classmethod
     def execute(cls, **values: Any) -> io.NodeOutput:
-        rows = [(picture, plan, None) for picture, plan in _plans(values)]
-        results = painter.painted(rows, len(rows), values)
+        rows = _rows(values)
+        results = painter.painted(((row[0], _plan(row, values), None) for row in rows), len(rows), values)
         return finished(results, tuple(result.plan for result in results))
 
 
@@ -77,13 +84,13 @@ class PlanRemoval(Node):
             "Plan Removal",
             "plan",
             "Plans only background where the chosen objects stand, and puts their class in the negative prompt.",
-            inputs=[sockets.image_input(), *_removal_inputs(), sockets.models_input()],
+            inputs=[sockets.image_input(), *_removal_inputs(), sockets.models_input(), *_choice_inputs()],
             outputs=[sockets.plan_output(), io.Mask.Output("mask", tooltip="Everything that will be repainted.")],
         )
 
     @classmethod
     def execute(cls, **values: Any) -> io.NodeOutput:
-        plans = [plan for _, plan in _plans(values)]
+        plans = [_plan(row, values) for row in each(_rows(values))]
         return planned(plans, batch([plan.hidden() for plan in plans]))
 
 

@@ -3,6 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from ...errors import ImCompleteError
 from ..arguments import add_files
 from ..choosing import add_choosing, check_choosing, choice_from
 
@@ -20,20 +21,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def check(options: argparse.Namespace) -> None:
     check_choosing(options, "marks")
+    if options.format not in (None, "png"):
+        raise ImCompleteError("Masks are written as PNG, so leave out --format.")
 
 
 def do(session: "Session", task: "Task") -> None:
     from ...jobs.select import described, select
-    from ...planning.numbered import draw_selection
     from ...selection.edges import soft_mask
+    from ...selection.preview import draw_selection
 
     parts = ["", ".shadow", *(f".{name}" for name in ("matte", "preview") if getattr(session.options, name))]
-    paths, picture = {part: session.out.path(task.stem, part) for part in parts}, session.photo(task).picture
+    paths, picture = {part: session.out.path(task.stem, part, ".png") for part in parts}, session.photo(task).picture
     chosen = select(picture, session.mask(task, "marks"), **choice_from(session, task))
     session.write(paths[""], chosen.mask)
     session.write(paths[".shadow"], chosen.shadow_mask)
     if ".matte" in paths:
-        session.write(paths[".matte"], soft_mask(picture, chosen))
+        session.write(paths[".matte"], soft_mask(picture, chosen.regions))
     if ".preview" in paths:
         session.write(paths[".preview"], draw_selection(picture, chosen))
     session.tell(paths[""], described(chosen))
