@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from comfy_api.latest import io
 from torch import Tensor
 
@@ -58,7 +59,7 @@ def choices(values: dict[str, Any], mask: Any, **more: list[Any]) -> list[tuple[
     if (values["names"].strip() or values.get("keep_main") or _any_painted(kept)) and not _any_painted(painted):
         painted = [None]
     elif painted[0] is None:
-        painted = [[[0.0]]]
+        painted = [np.zeros((1, 1))]
     shared = given(values, "names", "select", "which", "shadows") | {"models": chosen(values.get("models"))}
     rows = paired(pictures=pictures(values["image"]), masks=painted, keeps=kept, **more)
     return [(picture, own, shared | {"keep": keep}, *rest) for picture, own, keep, *rest in rows]

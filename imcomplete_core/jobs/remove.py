@@ -89,13 +89,13 @@ def plan_removal(
 
 
 def _plan_of(picture: np.ndarray, chosen: Selection, shade: np.ndarray, grow: int | None, models: Models) -> Plan:
-    area, protected = removal_area(chosen, grow)
+    area = removal_area(picture, chosen, grow)
     taken = chosen.objects + (chosen.belongings if grow is None else ())
     avoided = dict.fromkeys(BY_ID[each.category].words for each in chosen.objects if each.category)
-    planned = plan_background(picture, find_holes(area | shade), models, list(avoided))
-    protected = tuple(replace(each, mask=each.mask & ~shade[each.box.slices]) for each in protected)
+    planned = plan_background(picture, find_holes(area.mask | shade), models, list(avoided))
+    protected = tuple(replace(each, mask=each.mask & ~shade[each.box.slices]) for each in area.protected)
     report = Report(done=(f"Removed {counted(each.name for each in taken)}.",)) + chosen.report + planned.report
-    return replace(planned, report=report, protected=protected)
+    return replace(planned, report=report, protected=protected, relit=() if shade.any() else area.relit)
 
 
 def _plan_by_mask(

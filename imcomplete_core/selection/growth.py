@@ -1,34 +1,45 @@
 """What a removal repaints: the chosen objects with their halo, belongings and shadow, but no part of a neighbour."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..image.geometry import Box
+from ..image.canvas import Layer
+from ..image.geometry import Box, Size
 from ..image.masks import grow
 from ..image.regions import Region, union
 from ..values import Scene
 from .choosing import COVERED
 from .neighbours import grown, halo, is_surface
+from .relight import relight
 from .things import Selection, share_in, without
 
 _RIM = 0.002  # Of the longer side. The outer rim of a neighbour is partly the removed object's colour.
-_SHADOW_HALO = 0.5  # Of the object's.
+_SHADOW_HALO = 0.6  # Of the object's.
 
 
-def removal_area(selection: Selection, pixels: int | None = None) -> tuple[np.ndarray, tuple[Region, ...]]:
-    """The boolean mask to repaint, and the regions beside it that must not change.
+class Area(NamedTuple):
+    """The boolean `mask` to replace, the regions beside it that must not change, and the parts that can be relit."""
 
-    The objects grow by `pixels`. By default they grow enough to take a halo, and people take what they carry.
-    """
-    frame, rim = selection.size, max(_RIM * max(selection.size), 1)
+    mask: np.ndarray
+    protected: tuple[Region, ...]
+    relit: tuple[Layer, ...] = ()
+
+
+def removal_area(picture: np.ndarray, selection: Selection, pixels: int | None = None) -> Area:
+    """The objects grown by `pixels`, and their shadows. By default they take a halo, and people what they carry."""
+    frame, whole = selection.size, Box.of(selection.size)
     things = selection.objects + (selection.belongings if pixels is None else ())
-    staying = [each for each in selection.neighbours + selection.belongings if each not in things and not is_surface(each)]
-    protected = [region for each in staying if (region := _inner(each.region, rim, frame)).box.area]
-    protected = [without(region, [each.region for each in things]) for region in protected] + list(selection.kept)
-    parts = [grown(each.region, halo(each.region, frame) if pixels is None else pixels, protected, frame) for each in things]
-    if selection.shadow.box.area:
-        reach = _SHADOW_HALO * max(halo(each.region, frame) for each in things)
-        parts.append(grown(selection.shadow, reach, protected, frame))
-    return union(parts, Box.of(frame)), tuple(protected)
+    leaving = [each.region for each in things]
+    staying = (each for each in selection.neighbours + selection.belongings if each not in things and not is_surface(each))
+    inner = (without(_inner(each.region, frame), leaving) for each in staying)
+    protected = tuple(region for region in (*inner, *selection.kept) if region.box.area)
+    mask = union([grown(each, halo(each, frame) if pixels is None else pixels, protected, frame) for each in leaving], whole)
+    if not selection.shadow.box.area:
+        return Area(mask, protected)
+    reach = _SHADOW_HALO * max(halo(each, frame) for each in leaving)
+    shaded = mask | grown(selection.shadow, reach, protected, frame).on(whole)
+    return Area(shaded, protected, relight(picture, selection.cast, mask | union(protected, whole), shaded))
 
 
 def grown_mask(mask: np.ndarray, scene: Scene, pixels: int) -> np.ndarray:
@@ -38,6 +49,6 @@ def grown_mask(mask: np.ndarray, scene: Scene, pixels: int) -> np.ndarray:
     return grown(given, pixels, others, scene.size).on(Box.of(scene.size))
 
 
-def _inner(region: Region, rim: float, frame: tuple[int, int]) -> Region:
+def _inner(region: Region, frame: Size) -> Region:
     view = region.box.padded(1, frame)
-    return Region.of(grow(region.on(view), -rim), view)
+    return Region.of(grow(region.on(view), -max(_RIM * max(frame), 1)), view)

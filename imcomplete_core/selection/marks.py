@@ -86,16 +86,16 @@ def is_thin_loop(painted: Region, frame: Size) -> bool:
 def _read_mark(painted: Region, frame: Size) -> Mark:
     """One connected part. A loop need not be closed."""
     small = _small(painted)
-    hull = _hull(small)
-    room = _depth(hull & ~small)
+    outer = hull(small)
+    room = _depth(outer & ~small)
     rows, columns = (np.argwhere(small) - np.unravel_index(room.argmax(), room.shape)).T
     directions = np.histogram(np.arctan2(rows, columns), _DIRECTIONS, (-np.pi, np.pi))[0]
     enclosed = max((part.area for part in components(filled(small) & ~small)), default=0)
-    if enclosed >= _ENCLOSED * np.count_nonzero(hull) and filled(small).sum() > 0.6 * hull.sum():
+    if enclosed >= _ENCLOSED * np.count_nonzero(outer) and filled(small).sum() > 0.6 * outer.sum():
         whole = filled(painted.mask)  # A gap can close when the mark is reduced.
-        return Mark(painted, Region(painted.box, whole if whole.mean() > 0.5 * hull.mean() else _hull(whole)), True)
-    if room.max() >= _ROOMY * _depth(hull).max() and np.count_nonzero(directions) >= _SURROUNDED * _DIRECTIONS:
-        return Mark(painted, Region(painted.box, _hull(painted.mask)), True)
+        return Mark(painted, Region(painted.box, whole if whole.mean() > 0.5 * outer.mean() else hull(whole)), True)
+    if room.max() >= _ROOMY * _depth(outer).max() and np.count_nonzero(directions) >= _SURROUNDED * _DIRECTIONS:
+        return Mark(painted, Region(painted.box, hull(painted.mask)), True)
     width = 2 * _depth(small).max() * painted.box.width / small.shape[1] / max(frame)
     is_box = small.mean() > 0.97 and width > _SMALLEST_BOX and max(small.shape) < 4 * min(small.shape)
     return Mark(painted, painted, bool(is_box or width > _WIDEST_BRUSH))
@@ -111,9 +111,9 @@ def _closed_by_frame(arcs: Region, frame: Size) -> Mark | None:
     """The one loop that the arcs make with the picture's edge, if they all lie around it."""
     edge = _on_edge(arcs.box, frame)
     corners = edge & (cv2.blur(edge.astype(np.float32), (3, 3), borderType=cv2.BORDER_REPLICATE) > 0.8)
-    hull = _hull(arcs.mask | corners)
-    depth = _depth(_small(Region(arcs.box, hull)))
-    closed = _read_mark(Region(arcs.box, arcs.mask | (edge & hull)), frame)
+    outer = hull(arcs.mask | corners)
+    depth = _depth(_small(Region(arcs.box, outer)))
+    closed = _read_mark(Region(arcs.box, arcs.mask | (edge & outer)), frame)
     around = depth[_small(arcs)].max() < 0.6 * depth.max()
     return closed._replace(painted=arcs) if closed.is_loop and around else None
 
@@ -140,6 +140,6 @@ def filled(mask: np.ndarray) -> np.ndarray:
     return cv2.drawContours(mask.astype(np.uint8), _contours(mask), -1, (1,), -1).view(bool)
 
 
-def _hull(mask: np.ndarray) -> np.ndarray:
+def hull(mask: np.ndarray) -> np.ndarray:
     corners = cv2.convexHull(np.concatenate(_contours(mask)))
     return cv2.fillConvexPoly(mask.astype(np.uint8), corners, (1,)).view(bool)

@@ -23,10 +23,14 @@ _INSIDE = 0.8
 _SURFACES = {BY_NAME[name].id for name in ("dining table", "bed")}
 
 
-def among_neighbours(survey: Survey, selection: Selection) -> Selection:
-    """The selection with its belongings and neighbours, and without what stands in front of it or is kept."""
+def among_neighbours(survey: Survey, selection: Selection, widely: bool = False) -> Selection:
+    """The selection with its belongings and neighbours, and without what stands in front of it or is kept.
+
+    Looking `widely`, the neighbours are all that its shadow may reach.
+    """
     chosen, kept, frame = selection.objects, selection.kept, survey.size
-    reaches = [each.region.box.padded(2 * round(halo(each.region, frame)), frame) for each in chosen]
+    margins = (2 * round(halo(each.region, frame)) + widely * max(each.region.box.size) for each in chosen)
+    reaches = [each.region.box.padded(margin, frame) for each, margin in zip(chosen, margins, strict=True)]
     near = [each for each in survey.detections() if any(each.box.intersect(reach).area for reach in reaches)]
     others = distinct([survey.thing(each) for each in near if each.score >= SURE])
     others = [each for each in others if not any(is_twin(each, own) or _shown_in(each, own) for own in chosen)]

@@ -24,6 +24,7 @@ from .finding import contents, distinct, find, unknown_name
 from .marks import Mark, read_marks
 from .neighbours import among_neighbours
 from .pointing import pointed_at
+from .shadows import with_shadows
 from .survey import FAINT, Survey
 from .things import UNNAMED, Selection, Thing
 
@@ -60,7 +61,10 @@ def select_objects(
         selection = _keeping(survey, selection, MAIN if isinstance(keep, str) else spared, [] if requests else pointers)
     if not has_sam():
         selection = _noting(selection, Report(doubted=(f"The outlines are rough. {TOO_OLD}",)))
-    return among_neighbours(survey, selection) if selection.objects else selection
+    if not selection.objects:
+        return selection
+    selection = among_neighbours(survey, selection, shadows)
+    return with_shadows(survey, selection) if shadows else selection
 
 
 def select_blemishes(picture: np.ndarray, strokes: np.ndarray) -> Selection:

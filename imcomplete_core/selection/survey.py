@@ -8,16 +8,20 @@ from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
+import torch
 
-from ..image.geometry import Box, Size, at_most
+from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize
 from ..image.pictures import rgb
 from ..image.regions import Region
 from ..loading.models import Models
+from ..networks.scene import SceneHead
 from ..perception.detector import FULL_SIDE, Detection, detect
+from ..perception.encoder import load_encoder
+from ..perception.head import stuff_chances
 from ..perception.sam import CELLS, SIDE, Prompt, has_sam, load_sam
 from ..perception.scene import read_scene
 from ..values import Instance
-from ..vocabulary.classes import BY_ID
+from ..vocabulary.classes import BY_ID, BY_NAME, OUTDOOR_GROUPS, STUFF_IDS
 from .edges import crisp
 from .marks import filled
 from .things import NOWHERE, Thing
@@ -31,6 +35,9 @@ _TILED_FROM, _TILES_ACROSS, _SMALLEST_TILE = 1400, 3, 900
 _SURE_IN_TILE = 0.9  # A tile lacks context, so the detector must be surer there.
 _FEWEST_CELLS, _SMALLEST_VIEW = 16, 700  # SAM zooms in on a smaller object, as long as the picture has the pixels.
 _SPECK = 0.02  # Of an answer's largest part.
+_FLOORS = ("floor-wood", "floor-other-merged", "table-merged", "counter")
+_GLOSSY = (*OUTDOOR_GROUPS["water"], *(BY_NAME[name].id for name in _FLOORS))
+_MATT = (*OUTDOOR_GROUPS["ground"], *OUTDOOR_GROUPS["grass"], BY_NAME["rug-merged"].id, BY_NAME["stairs"].id)
 _REMEMBERED_BYTES = 96 << 20
 _memories: WeakKeyDictionary[Models, OrderedDict[object, tuple[Any, int]]] = WeakKeyDictionary()
 
@@ -50,6 +57,14 @@ class Answer(NamedTuple):
     def box(self) -> Box:
         """Around the outline, in the picture's pixels."""
         return Box.around(self.mask).scaled(GRID, self.view.size).shifted(*self.view[:2])
+
+    def sampled(self, box: Box, size: Size) -> np.ndarray:
+        """The logits on a grid of `size` that spans a box of the picture, whose edges need not be those of cells."""
+        cell = np.array(self.view.size[::-1]) / CELLS
+        step = np.array(box.size[::-1]) / size[::-1] / cell
+        placing = np.column_stack([np.diag(step), box.within(self.view)[:2] / cell + step / 2 - 0.5])
+        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(self.logits, placing, size[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 class Survey:
@@ -130,8 +145,8 @@ class Survey:
         view = view or self.view_of(box)
         answers = self.answers(Prompt(box=box), view)
         largest = max(max(np.count_nonzero(each.mask) for each in answers), 1)
-        # SAM is surest of a cup without its handle, so size counts as much as its own estimate.
-        best = max(answers, key=lambda each: each.quality + each.box.iou(box) + np.count_nonzero(each.mask) / largest)
+        # SAM is surest of a cup without its handle, so size counts too.
+        best = max(answers, key=lambda each: each.quality + each.box.iou(box) + np.count_nonzero(each.mask) / largest / 2)
         near = (
             box.padded(round(0.1 * max(box.size)) + 2, self.size).intersect(view).within(view).scaled(view.size, GRID)
         )
@@ -155,14 +170,9 @@ class Survey:
         if not cells.area:
             return NOWHERE
         cells = cells.padded(2, GRID)
-        box = cells.scaled(GRID, view.size)
-        # The cells' edges fall between pixels, so they are first sampled again on a grid that spans whole pixels.
-        step = np.array(box.size[::-1]) / cells.size[::-1] * CELLS / view.size[::-1] / 2
-        first = np.array(box[:2]) * CELLS / view.size[::-1] + step / 2 - 0.5
-        placing = np.column_stack([np.diag(step), first])
-        flags, size = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, (2 * cells.width, 2 * cells.height)
-        logits = cv2.warpAffine(answer.logits, placing, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return crisp(self.picture, box.shifted(*view[:2]), logits, max(view.size) / CELLS)
+        box = cells.scaled(GRID, view.size).shifted(*view[:2])
+        logits = answer.sampled(box, (2 * cells.height, 2 * cells.width))
+        return crisp(self.picture, box, logits, max(view.size) / CELLS)
 
     def thing(self, found: Detection) -> Thing:
         """A detection with its outline. On a transformers without SAM 2, that is the scene's coarser one."""
@@ -175,6 +185,18 @@ class Survey:
             return Thing(found.category, BY_ID[found.category].words, found.score, region)
 
         return self._remembered(found, outline, lambda thing: thing.region.box.area)
+
+    def surfaces(self) -> np.ndarray:
+        """A map of the whole picture: the chances [h,w,2] of a surface that shadows fall on, and of a glossy one."""
+
+        @torch.no_grad()
+        def read() -> np.ndarray:
+            grid = load_encoder(self.models)(self.photo(self.whole))[1]
+            chances = stuff_chances(self.models.network(SceneHead), grid)[..., :-1]
+            kinds = np.column_stack([np.isin(STUFF_IDS, labels) for labels in (_MATT + _GLOSSY, _GLOSSY)])
+            return resize(chances @ kinds.astype(np.float32) / chances.sum(2, keepdims=True), at_most(self.size, MAP_SIDE))
+
+        return self._remembered("surfaces", read, lambda chances: chances.nbytes)
 
     def _instances(self) -> tuple[Instance, ...]:
         return self._remembered("scene", lambda: read_scene(self.picture, (), self.models, thorough=True).instances)

@@ -26,7 +26,7 @@ class Thing:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The chosen `objects` of a picture, largest first, and the `shadow` and reflection that they cast.
+    """The chosen `objects` of a picture, largest first, and their `shadow`, of which `cast` is no reflection.
 
     `belongings` are what the chosen people carry, and `neighbours` the objects nearby. `kept` is what was asked to
     stay. `offered` are all that the choice was made among, in the order in which they are numbered.
@@ -40,6 +40,7 @@ class Selection:
     kept: tuple[Region, ...] = ()
     offered: tuple[Thing, ...] = ()
     shadow: Region = NOWHERE
+    cast: Region = NOWHERE
 
     @property
     def regions(self) -> list[Region]:
