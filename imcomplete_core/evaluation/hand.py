@@ -41,7 +41,9 @@ def scratch(frame: Size, random: np.random.Generator, width: int, brush: int) ->
     start, bend, end = random.uniform(0.1, 0.9, (3, 2)) * frame[::-1]
     along = np.linspace(0, 1, 64)[:, None]
     path = start + along * (end - start) + 0.5 * along * (1 - along) * (bend - start)
-    opacity = cv2.polylines(np.zeros((4 * frame[0], 4 * frame[1]), np.uint8), [_whole(4 * path)], False, (255,), 4 * width)
+    opacity = cv2.polylines(
+        np.zeros((4 * frame[0], 4 * frame[1]), np.uint8), [_whole(4 * path)], False, (255,), 4 * width
+    )
     drift = (brush - width) / 5 * np.sin(along * random.uniform(6, 20, 2) + random.uniform(0, 2 * np.pi, 2))
     opacity = cv2.resize(opacity, frame[::-1], interpolation=cv2.INTER_AREA)
     return opacity / np.float32(255), _painted(path + drift, frame, brush)

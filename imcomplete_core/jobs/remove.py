@@ -76,7 +76,9 @@ def plan_removal(
     if select == MASK and not names.strip() and (mask is not None or keep is None):
         return _plan_by_mask(picture, mask, shade, keep, which, grow, models)
     kind = selecting.OBJECT if select == MASK else select
-    chosen = selecting.select(picture, mask, names=names, keep=keep, which=which, select=kind, shadows=shadows, models=models)
+    chosen = selecting.select(
+        picture, mask, names=names, keep=keep, which=which, select=kind, shadows=shadows, models=models
+    )
     if not chosen.objects:
         left = ("The painted shadow is left too.",) if shade.any() else ()
         return empty_plan(picture.shape, chosen.report + Report(skipped=left))
@@ -103,7 +105,9 @@ def _plan_by_mask(
 ) -> Plan:
     given, kept = as_mask(mask, picture.shape), selecting.read_keep(keep, picture.shape)
     if which or isinstance(kept, str):
-        raise ImCompleteError("A mask is removed as it is. To choose among objects, name them or set select to 'object'.")
+        raise ImCompleteError(
+            "A mask is removed as it is. To choose among objects, name them or set select to 'object'."
+        )
     done = "Removed what the mask covers." if given.any() else "Removed only the painted shadow."
     if grow and given.any():
         given = grown_mask(given, read_scene(picture, (), models), grow)

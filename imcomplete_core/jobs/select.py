@@ -36,7 +36,9 @@ def select(
     if select not in (OBJECT, BLEMISH):
         raise ImCompleteError(f"Cannot select '{select}'. Choose '{OBJECT}' or '{BLEMISH}'.")
     if select == BLEMISH and (marks is None or names.strip() or which or isinstance(kept, str)):
-        raise ImCompleteError("Blemishes are chosen only by strokes over them, without names, numbers or main subjects.")
+        raise ImCompleteError(
+            "Blemishes are chosen only by strokes over them, without names, numbers or main subjects."
+        )
     if marks is None and kept is not None:
         names = names.strip() or "person"
     if not painted.any() and (marks is not None or (keep is not None and not names.strip())):

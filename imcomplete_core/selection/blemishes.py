@@ -62,7 +62,10 @@ def _blemish(picture: np.ndarray, stroke: Region) -> Region:
         return stroke
     strengths = list(np.maximum((pixels.colours - pixels.ground) @ _TINTS.T, 0).T)
     tint = max(strengths, key=lambda strength: pixels.excess(strength**2))
-    inked = max((_inked(pixels, each) for each in (*strengths[:2], tint)), key=lambda ink: pixels.excess(ink**2) / (ink.mean() + 0.02) ** 0.5)
+    inked = max(
+        (_inked(pixels, each) for each in (*strengths[:2], tint)),
+        key=lambda ink: pixels.excess(ink**2) / (ink.mean() + 0.02) ** 0.5,
+    )
     found = pixels.connected(inked > 0.3, inked > 0.7)
     if np.count_nonzero(pixels.under) > _LONG * brush**2:
         line, held = max((_line(pixels, each, brush) for each in (*strengths[:2], tint)), key=lambda pair: pair[1])

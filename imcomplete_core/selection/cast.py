@@ -81,7 +81,9 @@ class _Search:
         lit = local_mean(small, known, self.extent / 12)
         for _ in range(2):
             lit = local_mean(small, known & (small > lit - 0.1)[..., 0], self.extent / 12)
-        return resize(np.where(grow(known, self.extent / 6), lit[..., 0], np.float32(-4)), self.ground.size) - self.level
+        return (
+            resize(np.where(grow(known, self.extent / 6), lit[..., 0], np.float32(-4)), self.ground.size) - self.level
+        )
 
     def seeds(self) -> Iterator[np.ndarray]:
         """The dark places that are most worth a look: at the object's feet, or under it if it is in the air."""
@@ -89,7 +91,9 @@ class _Search:
         under = (rows > self.box.bottom) & (np.abs(2 * columns - self.box.left - self.box.right) < 2 * self.extent)
         near = ((self.away < 0.4) & (rows > self.box.bottom - 0.3 * self.extent)) | (under & (self.away < 1.3))
         worth = np.minimum(self.dark, 1) * (np.exp(-self.away / 0.1) + 0.03) * self.ground.surface
-        seeds = [each for each in components((self.dark > _DARK) & near & self.free)[:30] if each.area > 0.004 * self.body]
+        seeds = [
+            each for each in components((self.dark > _DARK) & near & self.free)[:30] if each.area > 0.004 * self.body
+        ]
         seeds.sort(key=lambda each: -worth[each.box.slices][each.mask].sum())
         return (each.on(Box.of(self.ground.size)) for each in seeds[:_SEEDS])
 
@@ -122,7 +126,11 @@ class _Search:
         crop = around.padded(12, self.ground.size).slices
         own, level, colours = mask[crop], self.level[crop], self.ground.colours[crop]
         out, core = np.where(self.free[crop], distance_to(own), 0), grow(own, -1)
-        ring, beyond, core = (out > 1.5) & (out <= 3.5), (out > 3.5) & (out <= 10), core if core.sum() > 0.3 * area else own
+        ring, beyond, core = (
+            (out > 1.5) & (out <= 3.5),
+            (out > 3.5) & (out <= 10),
+            core if core.sum() > 0.3 * area else own,
+        )
         if min(ring.sum(), beyond.sum()) < 8:
             return _Patch(mask, 0, 0)
         rise = level - local_mean(level[..., None], core, 4)[..., 0]
@@ -136,7 +144,9 @@ class _Search:
             "contrast over the ground's own": contrast / (spread + 0.03),
             "change of hue": _hue_change(np.median(colours[ring], 0), np.median(colours[core], 0)),
             "unevenness": _spread(level[core]) / max(contrast, 0.3),
-            "hull over the object's box": np.count_nonzero(hull(own)) / self.extent / max(self.box.height, self.extent / 2),
+            "hull over the object's box": np.count_nonzero(hull(own))
+            / self.extent
+            / max(self.box.height, self.extent / 2),
             "raggedness": _perimeter(own) / max(_perimeter(smooth), 1),
             "on a surface": self.ground.surface[crop][ring | own].mean(),
             "share above the object's middle": mask[: self.box.top + self.box.height // 2].sum() / area,
@@ -157,16 +167,28 @@ class _Search:
         alone = around.padded(1, self.ground.size).size == (around.height + 2, around.width + 2)
         near = self.away[mask].min() < 0.2
         alone &= abs(around.left + around.right - self.box.left - self.box.right) < 1.2 * self.extent
-        return (alone or near) and around.top > self.box.bottom - 0.1 * self.extent and 0.08 * self.body < mask.sum() < 0.8 * self.body
+        return (
+            (alone or near)
+            and around.top > self.box.bottom - 0.1 * self.extent
+            and 0.08 * self.body < mask.sum() < 0.8 * self.body
+        )
 
     def is_shared(self, mask: np.ndarray) -> bool:
         """Whether an object that stays stands in it too, and is large enough to have cast much of it."""
         reach = grow(mask, 3)
-        return any((footing(each) & reach).any() and each.sum() > max(0.5 * self.body, 0.3 * mask.sum()) for each in self.ground.staying if each.any())
+        return any(
+            (footing(each) & reach).any() and each.sum() > max(0.5 * self.body, 0.3 * mask.sum())
+            for each in self.ground.staying
+            if each.any()
+        )
 
     def with_fringe(self, shadow: np.ndarray) -> np.ndarray:
         """With the thin and faint parts that an outline misses, such as the shadows of legs."""
-        faint = (self.dark > max(0.5 * np.median(self.dark[shadow]), 0.6 * _DARK)) & self.free & grow(shadow, 0.15 * self.extent)
+        faint = (
+            (self.dark > max(0.5 * np.median(self.dark[shadow]), 0.6 * _DARK))
+            & self.free
+            & grow(shadow, 0.15 * self.extent)
+        )
         parts = cv2.connectedComponents(grow(faint | shadow, 1).view(np.uint8))[1]
         fringe = faint & np.isin(parts, np.unique(parts[shadow])) & (self.ground.surface > 0.5)
         # Where much of it goes on into the dark, the fringe is something else.

@@ -66,7 +66,15 @@ def ground_around(survey: Survey, caster: Region, leaving: Sequence[Region], sta
     surfaces = survey.surfaces()
     surface = resize(surfaces[view.scaled(survey.size, (surfaces.shape[0], surfaces.shape[1])).slices], size)
     near = tuple(small([each]) for each in staying if each.box.intersect(view).area)
-    return Ground(view, rgb(survey.picture[view.slices], size), surface[..., 0], surface[..., 1], small([caster]), small(leaving), near)
+    return Ground(
+        view,
+        rgb(survey.picture[view.slices], size),
+        surface[..., 0],
+        surface[..., 1],
+        small([caster]),
+        small(leaving),
+        near,
+    )
 
 
 def footing(mask: np.ndarray) -> np.ndarray:

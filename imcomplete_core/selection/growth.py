@@ -31,10 +31,14 @@ def removal_area(picture: np.ndarray, selection: Selection, pixels: int | None =
     frame, whole = selection.size, Box.of(selection.size)
     things = selection.objects + (selection.belongings if pixels is None else ())
     leaving = [each.region for each in things]
-    staying = (each for each in selection.neighbours + selection.belongings if each not in things and not is_surface(each))
+    staying = (
+        each for each in selection.neighbours + selection.belongings if each not in things and not is_surface(each)
+    )
     inner = (without(_inner(each.region, frame), leaving) for each in staying)
     protected = tuple(region for region in (*inner, *selection.kept) if region.box.area)
-    mask = union([grown(each, halo(each, frame) if pixels is None else pixels, protected, frame) for each in leaving], whole)
+    mask = union(
+        [grown(each, halo(each, frame) if pixels is None else pixels, protected, frame) for each in leaving], whole
+    )
     if not selection.shadow.box.area:
         return Area(mask, protected)
     reach = _SHADOW_HALO * max(halo(each, frame) for each in leaving)

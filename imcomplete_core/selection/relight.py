@@ -40,7 +40,9 @@ def _relit(picture: np.ndarray, part: Region, things: np.ndarray, repainted: np.
         return None
     colours = rgb(picture[view.slices], size)
     lit = smooth_fill(local_mean(colours, ~hidden, sigma / 2), ~hidden)
-    gain = (cv2.GaussianBlur(lit, (0, 0), sigma / 2) + 0.01) / (smooth_fill(local_mean(colours, inside, sigma), inside) + 0.01)
+    gain = (cv2.GaussianBlur(lit, (0, 0), sigma / 2) + 0.01) / (
+        smooth_fill(local_mean(colours, inside, sigma), inside) + 0.01
+    )
     relit = rgb(picture[view.slices]) * resize(gain, view.size)
     ratio = _roughness(relit, core) / _roughness(rgb(picture[view.slices]), resize_mask(ring, view.size))
     if np.median(gain[inside].mean(1)) > _DEEPEST or not _TEXTURE[0] < ratio < _TEXTURE[1]:

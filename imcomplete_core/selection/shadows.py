@@ -32,7 +32,9 @@ def with_shadows(survey: Survey, selection: Selection) -> Selection:
     shadows, reflections, doubtful = list[Region](), list[Region](), list[str]()
     for each in casters[:_MOST_CASTERS]:
         reach = each.region.box.padded(round(halo(each.region, survey.size)), survey.size)
-        caster = joined([each.region, *(own.region for own in selection.belongings if own.region.box.intersect(reach).area)])
+        caster = joined(
+            [each.region, *(own.region for own in selection.belongings if own.region.box.intersect(reach).area)]
+        )
         ground = ground_around(survey, caster, leaving, staying)
         if not ground.caster.any():
             continue
@@ -48,7 +50,9 @@ def with_shadows(survey: Survey, selection: Selection) -> Selection:
         report += Report(doubted=(f"Left a dark patch beside {counted(doubtful)}. If it is a shadow, paint it.",))
     if len(casters) > _MOST_CASTERS:
         report += Report(skipped=(f"Looked for the shadows of only the {_MOST_CASTERS} largest objects.",))
-    both, cast = (without(joined(own), leaving + staying) if own else NOWHERE for own in (shadows + reflections, shadows))
+    both, cast = (
+        without(joined(own), leaving + staying) if own else NOWHERE for own in (shadows + reflections, shadows)
+    )
     return replace(selection, shadow=both, cast=cast, report=selection.report + report)
 
 

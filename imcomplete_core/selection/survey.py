@@ -146,7 +146,9 @@ class Survey:
         answers = self.answers(Prompt(box=box), view)
         largest = max(max(np.count_nonzero(each.mask) for each in answers), 1)
         # SAM is surest of a cup without its handle, so size counts too.
-        best = max(answers, key=lambda each: each.quality + each.box.iou(box) + np.count_nonzero(each.mask) / largest / 2)
+        best = max(
+            answers, key=lambda each: each.quality + each.box.iou(box) + np.count_nonzero(each.mask) / largest / 2
+        )
         near = (
             box.padded(round(0.1 * max(box.size)) + 2, self.size).intersect(view).within(view).scaled(view.size, GRID)
         )
@@ -194,7 +196,9 @@ class Survey:
             grid = load_encoder(self.models)(self.photo(self.whole))[1]
             chances = stuff_chances(self.models.network(SceneHead), grid)[..., :-1]
             kinds = np.column_stack([np.isin(STUFF_IDS, labels) for labels in (_MATT + _GLOSSY, _GLOSSY)])
-            return resize(chances @ kinds.astype(np.float32) / chances.sum(2, keepdims=True), at_most(self.size, MAP_SIDE))
+            return resize(
+                chances @ kinds.astype(np.float32) / chances.sum(2, keepdims=True), at_most(self.size, MAP_SIDE)
+            )
 
         return self._remembered("surfaces", read, lambda chances: chances.nbytes)
 
