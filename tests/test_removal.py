@@ -126,8 +126,7 @@ def test_the_select_command_writes_the_objects_and_their_shadows(stable, tmp_pat
 def test_a_cut_object_is_continued_unless_its_class_is_being_removed(monkeypatch, names, prompts):
     labels = np.where(rectangle(SIZE, 0, 100, 80, 250), np.uint8(PERSON), np.uint8(GRASS))
     scene = Scene(SIZE, labels * ~RIDER, (), (Region.of(RIDER),), ())
-    monkeypatch.setattr(removal, "read_scene", lambda *_, **__: scene)
     monkeypatch.setattr(removal, "complete_background", lambda *_: labels)
-    plan = removal.plan_background(PICTURE, [Region.of(RIDER)], None, names)
+    plan = removal.plan_background(PICTURE, [Region.of(RIDER)], None, names, scene)
     assert {segment.prompt for segment in plan.holes[0].segments} == prompts
     assert plan.avoid == tuple(names) and not plan.holes[0].new_object

@@ -17,8 +17,10 @@ _REACH = 3  # In object sizes: the longest shadow.
 
 
 class Ground(NamedTuple):
-    """A `view` of the picture as float RGB `colours`, the chance that each pixel is a `surface` and that it has
-    `gloss`, and as boolean masks the object that is the `caster`, the others that are `leaving` with it, and those that are `staying`."""
+    """A `view` of the picture as float RGB `colours`, with each pixel's chance of being a `surface` and of `gloss`.
+
+    The object is the `caster`. Others are `leaving` with it, or `staying`. These are boolean masks.
+    """
 
     view: Box
     colours: np.ndarray

@@ -25,7 +25,7 @@ def _removal_inputs() -> list[io.Input]:
             default=-1,
             min=-1,
             max=1024,
-            tooltip="Pixels added around the mask. At -1, objects found by name or by pointing get enough to take their halo, "
+            tooltip="Pixels added around the mask. At -1, objects that are named or pointed at take their halo, "
             "people take their bags and gear, and your own mask gets nothing.",
             **RARE,
         ),
