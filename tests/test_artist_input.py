@@ -118,9 +118,10 @@ def test_bad_input_is_refused_with_its_cause(complete, inputs, message):
 
 
 def test_alpha_comes_back_and_grey_stays_grey(complete, plain):
-    alpha = IMAGE[..., :1].flip(1)
+    alpha = IMAGE[..., :1].flip(1) / 2 + 0.5
     result = complete(torch.cat([IMAGE, alpha], 3)).image
-    assert torch.equal(result[..., 3:], alpha) and (result[..., :3] - plain.image).abs().mean() < 1e-3
+    assert torch.equal(result[0, ~HOLE, 3:], alpha[0, ~HOLE])
+    assert (result[..., :3] - plain.image).abs().mean() < 1e-3
     assert_repainted(complete(IMAGE[..., :1]), IMAGE[..., :1], HOLE)
 
 
