@@ -72,15 +72,6 @@ class Scene:
     unsure: frozenset[int] = frozenset()
 
 
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """The objects that were chosen, largest first, and as `mask` [H,W] all the pixels that go with them."""
-
-    objects: tuple[Instance, ...]
-    mask: np.ndarray
-    report: Report = field(default_factory=Report)
-
-
 class Candidate(NamedTuple):
     name: str
     probability: float
