@@ -150,8 +150,8 @@ def test_an_unknown_family_goes_by_its_sampling_type_and_paints_in_turn(build):
     assert "unknown" in unknown and "in turn" in turns
 
 
-def test_regions_with_one_prompt_paint_as_that_prompt_does_on_flux(build):
-    inpainter, _ = build("flux1-fill-dev", steps=2, cfg=2.0)
+def test_regions_with_one_prompt_end_as_that_prompt_does_on_flux(build):
+    inpainter, _ = build("flux1-fill-dev", steps=1, cfg=2.0)
     plain = painted(inpainter, job_of(Prompts(SKY), seeds=(1, 2)))
     assert np.abs(painted(inpainter, job_of(Prompts(SKY, (SKY, SKY)), seeds=(1, 2))) - plain).max() < 2e-3
 

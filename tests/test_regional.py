@@ -1,6 +1,7 @@
 """Masked cross-attention: exact against its definition, and landing prompts in their regions on a trained toy."""
 
 import dataclasses
+import functools
 import os
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 import toy
+import toy_flow
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from plans import GRASS, HORSE, ROAD, SAND, SKY, TREES, hole_of, plan_of
@@ -22,6 +24,7 @@ from imcomplete_core.painting.diffusion.paint import paint_diffusion
 from imcomplete_core.painting.diffusion.regional import RegionalAttention, region_shares
 from imcomplete_core.painting.prompts import GROUPINGS, Style
 
+STEPS = 10
 CASES = int(os.environ.get("TOY_CASES", 2))
 
 
@@ -95,34 +98,53 @@ def right_shares(picture, plan):
 
 
 @pytest.fixture(scope="module", params=["comfyui", "diffusers"])
-def inpainter(request):
-    if request.param == "diffusers":
-        return DiffusersInpainter(toy.pipeline(), Sampling(steps=10))
-    return request.getfixturevalue("pack")("nodes.diffusion.inpainter").ComfyInpainter(
-        *toy.checkpoint(), Sampling(steps=10)
-    )
+def build(request):
+    """Makes the inpainter of a toy."""
+
+    @functools.cache
+    def built(model):
+        if request.param == "diffusers":
+            return DiffusersInpainter(model.pipeline(), Sampling(steps=STEPS))
+        inpainter = request.getfixturevalue("pack")("nodes.diffusion.inpainter").ComfyInpainter
+        return inpainter(*model.checkpoint(), Sampling(steps=STEPS))
+
+    return torch.no_grad()(built)
 
 
 @torch.no_grad()
-def mean_shares(inpainter, grouping):
+def mean_shares(inpainter, model, grouping):
     """Each segment's mean share of right pixels. `TOY_CASES=20 pytest -s` prints the figures of docs/painting.md."""
     shares = []
     for seed in range(CASES):
         photo, plan = toy_case(seed)
-        result = paint_diffusion(photo, plan, inpainter, Style(grouping=grouping, size=toy.SIDE, feather=0), seed)
+        result = paint_diffusion(photo, plan, inpainter, Style(grouping=grouping, size=model.SIDE, feather=0), seed)
         shares.append(right_shares(result.picture, plan))
-    print(type(inpainter).__name__, grouping, np.mean(shares, 0).round(3), "worst", np.min(shares, 0).round(2))
+    print(
+        type(inpainter).__name__,
+        model.__name__,
+        grouping,
+        np.mean(shares, 0).round(3),
+        "worst",
+        np.min(shares, 0).round(2),
+    )
     return np.mean(shares, 0)
 
 
-@pytest.mark.parametrize("grouping", GROUPINGS)
-def test_the_toy_paints_each_region_its_own_colour(inpainter, grouping):
-    assert mean_shares(inpainter, grouping).min() > 0.9
+@pytest.mark.parametrize("grouping", GROUPINGS[1:])
+def test_the_toy_unet_paints_each_region_its_own_colour(build, grouping):
+    assert mean_shares(build(toy), toy, grouping).min() > 0.9
 
 
-def test_the_toy_cannot_place_colours_without_the_masks(inpainter, monkeypatch):
+def test_the_toy_transformer_paints_each_region_its_own_colour_in_one_pass(build):
+    assert mean_shares(build(toy_flow), toy_flow, "single").min() >= 0.95
+
+
+@pytest.mark.parametrize("model", [toy, toy_flow], ids=["unet", "transformer"])
+def test_a_toy_cannot_place_colours_without_the_masks(build, model, monkeypatch):
+    inpainter = build(model)
+
     def unconfined(job, progress, paint=inpainter.paint):
         return paint(dataclasses.replace(job, prompts=job.prompts._replace(regions=())), progress)
 
     monkeypatch.setattr(inpainter, "paint", unconfined)
-    assert mean_shares(inpainter, "single").mean() < 0.5
+    assert mean_shares(inpainter, model, "single").mean() < 0.5

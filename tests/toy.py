@@ -91,9 +91,9 @@ def checkpoint(weights=WEIGHTS):
     return model, clip, vae
 
 
-def examples(count, palette):
+def examples(count, palette, cells=16):
     """Pictures of coloured patches, masks over some patches, and which colours each mask hides [count,colours]."""
-    cells, device = 16, palette.device
+    device = palette.device
     fields = [
         functional.interpolate(torch.randn(count, 6, side, side, device=device), 2 * cells, mode="bicubic") / side
         for side in (2, 4, 8)

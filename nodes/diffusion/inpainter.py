@@ -101,7 +101,7 @@ class ComfyInpainter:
         for first in batches:
             if not (first and shared):
                 pixels = torch.from_numpy(request.pictures[first : first + 1])
-                model = self._patched(request, pixels)
+                model = self._patched(request, pixels, sigmas)
                 latent = comfy.sample.fix_empty_latent_channels(model, self._vae.encode(pixels))
                 positive, negative = self._conditioning(request, pixels, latent)
             generators = [torch.Generator().manual_seed(seed) for seed in request.seeds[first : first + together]]
@@ -132,16 +132,16 @@ class ComfyInpainter:
             sigmas = run(Flux2Scheduler, steps=family.steps, width=width, height=height)
         elif sigmas is None:
             sigmas = comfy.samplers.KSampler(self._model, family.steps, "cpu", family.sampler, family.scheduler).sigmas
-        return sigmas[-steps_at(len(sigmas) - 1, request.strength) - 1 :].clone()
+        return sigmas[-steps_at(len(sigmas) - 1, request.strength) - 1 :].to("cpu", copy=True)
 
-    def _patched(self, request: PassInput, pixels: Tensor) -> Any:
+    def _patched(self, request: PassInput, pixels: Tensor, sigmas: Tensor) -> Any:
         """A clone of the model whose patches see the crop, and in which each prompt is confined to its region."""
         model, regions = on_crop(self._model, request, pixels), request.prompts.regions
         positive = [self._tokens[words.positive] for words in regions]
         if regions and self.family.attention == "cross":
             confine_cross(model, request.owner, positive, [self._tokens[words.negative] for words in regions])
         elif regions:
-            confine_joint(model, request.owner, [tokens.shape[1] for tokens in positive], self.family.cell)
+            confine_joint(model, request, [tokens.shape[1] for tokens in positive], self.family.cell, sigmas)
         return model
 
     def _conditioning(self, request: PassInput, pixels: Tensor, latent: Tensor) -> tuple[Conditioning, Conditioning]:

@@ -11,6 +11,7 @@ from node_helpers import conditioning_set_values
 from torch import Tensor
 
 from ...imcomplete_core.image.geometry import at_most
+from ...imcomplete_core.painting.diffusion.inpainter import PassInput
 from ...imcomplete_core.painting.diffusion.joint import JointAttention
 from ...imcomplete_core.painting.diffusion.passes import frame_pass
 from ...imcomplete_core.painting.diffusion.regional import RegionalAttention
@@ -36,10 +37,16 @@ def confine_cross(model: Any, owner: np.ndarray, positive: Sequence[Tensor], neg
     model.set_model_attn2_output_patch(lambda attended, options: options[_ROUTING].gather(attended))
 
 
-def confine_joint(model: Any, owner: np.ndarray, lengths: Sequence[int], cell: int) -> None:
-    """Patch a transformer's attention, for a positive that joins texts of these `lengths`."""
+def confine_joint(model: Any, request: PassInput, lengths: Sequence[int], cell: int, sigmas: Tensor) -> None:
+    """Patch a transformer's attention, for a positive that joins texts of these `lengths`, sampled along `sigmas`."""
     multiple = getattr(model.model.diffusion_model, "pad_tokens_multiple", None) or 1
-    attention, negatives = JointAttention(owner, lengths, cell, multiple), _negatives(model)
+    attention, negatives = JointAttention(request, lengths, cell, len(sigmas) - 1, multiple), _negatives(model)
+
+    def counting(call: Any, network: Any, conditionings: Any, latent: Tensor, sigma: Tensor, *args: Any) -> Any:
+        attention.step = int((sigmas - sigma[0].item()).abs().argmin())
+        return call(network, conditionings, latent, sigma, *args)
+
+    model.add_wrapper(WrappersMP.CALC_COND_BATCH, counting)
     options = model.model_options["transformer_options"]
     earlier = options.get("optimized_attention_override")
 
@@ -78,5 +85,5 @@ def _negatives(model: Any) -> dict[object, int]:
         negatives.update({each["uuid"]: int(NEGATIVE in each) for kind in conditionings for each in kind or ()})
         return call(network, conditionings, *args)
 
-    model.add_wrapper_with_key(WrappersMP.CALC_COND_BATCH, NEGATIVE, noting)
+    model.add_wrapper(WrappersMP.CALC_COND_BATCH, noting)
     return negatives

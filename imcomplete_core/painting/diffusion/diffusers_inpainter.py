@@ -104,12 +104,15 @@ class DiffusersInpainter:
 
     def _sampled(self, request: PassInput, progress: Progress, pictures: dict[str, Any]) -> np.ndarray:
         steps = steps_at(self.family.steps, request.strength)
+        confined, joint = self._confined(request, steps)
 
         def on_step(_: Any, step: int, __: Any, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+            if joint:
+                joint.step = step + 1
             progress(step + 1, steps)
             return tensors
 
-        with self._confined(request):
+        with confined:
             output = self.pipeline(
                 **pictures,
                 **(self._embeddings(request) if self.family.attention else self._texts(request)),
@@ -174,15 +177,17 @@ class DiffusersInpainter:
             return self._accepted(true_cfg_scale=family.cfg, guidance_scale=family.guidance)
         return {"guidance_scale": family.cfg - (family.architecture == "ZImage")}
 
-    def _confined(self, request: PassInput) -> AbstractContextManager[None]:
+    def _confined(self, request: PassInput, steps: int) -> tuple[AbstractContextManager[None], JointAttention | None]:
+        """What confines each prompt to its region while it is entered, and a transformer's attention."""
         if not request.prompts.regions:
-            return nullcontext()
+            return nullcontext(), None
         if self.family.attention == "cross":
-            return cross_attending(self._network, request, {text: each[0] for text, each in self._encoded.items()})
-        lengths = [tokens.shape[1] for tokens in self._regions(request)]
-        architecture = self.family.architecture
+            texts = {text: tokens for text, (tokens, _) in self._encoded.items()}
+            return cross_attending(self._network, request, texts), None
+        lengths, architecture = [tokens.shape[1] for tokens in self._regions(request)], self.family.architecture
         layout = _Z_IMAGE_MULTIPLE if architecture == "ZImage" else 1, architecture not in ("SD3", "ZImage")
-        return jointly_attending(self._network, JointAttention(request.owner, lengths, self.family.cell, *layout))
+        joint = JointAttention(request, lengths, self.family.cell, steps, *layout)
+        return jointly_attending(self._network, joint), joint
 
     def _regions(self, request: PassInput) -> list[Tensor]:
         return [self._encoded[words.positive][0] for words in request.prompts.regions]
