@@ -19,6 +19,7 @@ from ..painting.diffusion.paint import paint_variations
 from ..painting.fill.builtin import GENERATORS, BuiltinFiller
 from ..painting.fill.filler import Filler
 from ..painting.fill.paint import paint_filled
+from ..painting.keeping import keep_protected, relit_first
 from ..painting.loop import share_of
 from ..painting.prompts import Style
 from ..planning.summary import describe_painting, quoted
@@ -58,18 +59,33 @@ def paint(
     report = describe_painting(planned, painter.inpainter is not None)
     if not planned.holes:
         return [Result(picture, np.zeros(planned.size, bool), report, planned) for _ in seeds]
-    holes, objects = [h.region for h in planned.holes], [h.new_object.region for h in planned.holes if h.new_object]
     report += _compared(picture, planned)
-    if tones_of(picture, planned.hidden()) is not None:
-        report += Report(found=(TONED,))
-    picture = with_opacity(picture, holes, objects, planned.erases)
-    filler = painter.filler or BuiltinFiller(models, painter.generator)
-    if start is not None:
-        start = fitting(start, planned, "start picture")
-    elif painter.inpainter:
-        start = paint_filled(picture, _draftable(planned), filler, detail=False).picture
     if not painter.inpainter:
         report += _without_checkpoint(planned, painter.style)
+    if tones_of(picture, planned.hidden()) is not None:
+        report += Report(found=(TONED,))
+    holes, objects = [h.region for h in planned.holes], [h.new_object.region for h in planned.holes if h.new_object]
+    prepared, rest = relit_first(with_opacity(picture, holes, objects, planned.erases), planned)
+    start = None if start is None else fitting(start, planned, "start picture")
+    return [
+        keep_protected(replace(result, report=report + result.report, plan=planned), picture, planned)
+        for result in _paint_holes(prepared, rest, seeds, painter, start, models, progress)
+    ]
+
+
+def _paint_holes(
+    picture: np.ndarray,
+    planned: Plan,
+    seeds: Sequence[int],
+    painter: Painter,
+    start: np.ndarray | None,
+    models: Models,
+    progress: Progress | None,
+) -> list[Result]:
+    """Paint with every seed, which takes four fifths of the progress if each result is then checked."""
+    filler = painter.filler or BuiltinFiller(models, painter.generator)
+    if painter.inpainter and start is None:
+        start = paint_filled(picture, _draftable(planned), filler, detail=False).picture
 
     def painted(canvas: np.ndarray, part: Plan, batch: Sequence[int], told: Progress | None = None) -> list[Result]:
         if painter.inpainter:
@@ -77,15 +93,14 @@ def paint(
         return [paint_filled(canvas, part, filler, seed, share_of(told, i, len(batch))) for i, seed in enumerate(batch)]
 
     if painter.check is False and not painter.retries:
-        results = painted(picture, planned, seeds, progress)
-    else:
-        results, tell = painted(picture, planned, seeds, share_of(progress, 0, 5, 4)), share_of(progress, 4, 5)
-        for index, seed in enumerate(seeds):
-            again = partial(painted, told=share_of(tell, index, len(seeds), 0))
-            results[index] = checked(results[index], planned, again, models, seed, painter.retries)[0]
-            if tell:
-                tell(index + 1, len(seeds))
-    return [replace(result, report=report + result.report, plan=planned) for result in results]
+        return painted(picture, planned, seeds, progress)
+    results, tell = painted(picture, planned, seeds, share_of(progress, 0, 5, 4)), share_of(progress, 4, 5)
+    for index, seed in enumerate(seeds):
+        again = partial(painted, told=share_of(tell, index, len(seeds), 0))
+        results[index] = checked(results[index], planned, again, models, seed, painter.retries)[0]
+        if tell:
+            tell(index + 1, len(seeds))
+    return results
 
 
 def fitting(image: Any, made: Plan | Scene, name: str = "picture") -> np.ndarray:
