@@ -49,7 +49,7 @@ def test_it_cleans_keeps_the_rest_goes_on_and_leaves_no_picture_on_the_server(sc
 
 @pytest.mark.parametrize(
     ("rounds", "status"),
-    [([(1, False)], 0), ([(1, True), (1, False)], 0), ([(1, True)] * 3, 1), ([(1, True), (0, False)], 1)],
+    [([(1, False)], 0), ([(1, True), (1, False)], 0), ([(1, True)] * 2, 1), ([(1, True), (0, False)], 1)],
     ids=["clean", "clean at the second go", "hopeless", "nothing more found"],
 )
 def test_a_flagged_result_is_cleaned_again_and_sets_the_status(script, tmp_path, monkeypatch, capsys, rounds, status):

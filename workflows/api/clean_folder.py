@@ -2,7 +2,7 @@
 
     python clean_folder.py PHOTOS OUT --names "person, car"
 
-It queues clean-a-folder.json, and again on each result that its check flags. It leaves no picture on the server.
+It queues clean-a-folder.json, and once more on each result that its check flags. It leaves no picture on the server.
 The status is 1 if a photo failed, was skipped, or is still flagged. Run it with ComfyUI's Python, after
 `pip install imagecodecs pillow-heif platformdirs tifffile`.
 """
@@ -31,7 +31,7 @@ from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.pictures import rgb
 from imcomplete_core.image.regions import Region
 
-ROUNDS = 3
+ROUNDS = 2
 _BLANK = np.zeros((1, 1, 3), np.uint8)
 
 
