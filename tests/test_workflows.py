@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -155,3 +156,10 @@ def test_a_rerun_saves_a_plan_again_only_if_its_file_is_gone(server):
     assert saved() == [first]
     first.unlink()
     assert saved() == saved() == [first]
+
+
+def test_the_manual_lists_every_template_and_node(server):
+    manual = (WORKFLOWS.parent / "docs/nodes.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `([a-z0-9-]+)` \|.*\|.*\|", manual, re.MULTILINE)) == set(NAMES)
+    ours = {kind for kind in server.request("/object_info") if kind.startswith("ImComplete")}
+    assert set(re.findall(r"web/docs/(\w+)\.md", manual)) == ours
