@@ -144,7 +144,7 @@ def paired(**batches: Sequence[Any]) -> list[tuple[Any, ...]]:
 
 def parse_prompts(text: str) -> dict[str, str]:
     """Lines such as `sky: stormy sky at dusk`, as each segment's name and its new prompt."""
-    prompts = {}
+    prompts: dict[str, str] = {}
     for line in filter(str.strip, text.splitlines()):
         name, prompt, *_ = (part.strip() for part in [*_COLON.split(check_text(line), 1), ""])
         name = unicodedata.normalize("NFKC", name).strip("\ufeff\u200b")
