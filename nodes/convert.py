@@ -101,7 +101,7 @@ def report(notes: Sequence[Sequence[str]]) -> str:
     if len(notes) == 1:
         return "\n".join(notes[0])
     shared = [note for note in notes[0] if all(note in own for own in notes)]
-    parts = {f"All {len(notes)} pictures": shared}
+    parts = {"Both pictures" if len(notes) == 2 else f"All {len(notes)} pictures": shared}
     for number, own in enumerate(notes, 1):
         parts[f"Picture {number} of {len(notes)}"] = [note for note in own if note not in shared]
     return "\n".join(f"{name}: {' '.join(own)}" for name, own in parts.items() if own)

@@ -84,7 +84,7 @@ def _size(kind, info, specs):
     previews = info["output_node"] and {"IMAGE", "MASK"} & {spec["type"] for spec in specs.values()}
     if kind.startswith("LoadImage") or previews or any(name.startswith("preview") for name in info["output_name"]):
         height += 260
-    return [330, height + 100 * ours]
+    return [660 if "previews" in info["output_name"] else 330, height + 100 * ours]
 
 
 def _stored(name, value, spec):

@@ -33,7 +33,8 @@ function show(node, output) {
     index = (index + 1) % count;
     element.querySelectorAll("img").forEach((image, side) => {
       const file = sides[side][Math.floor((index * sides[side].length) / count)];
-      image.src = file ? api.apiURL(`/view?${new URLSearchParams(file)}`) : "";
+      image.style.display = file ? "" : "none";
+      if (file) image.src = api.apiURL(`/view?${new URLSearchParams(file)}`);
     });
   };
   element.onclick();
