@@ -1,9 +1,10 @@
 """From a name to the objects that go by it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..errors import ImCompleteError
-from ..image.regions import joined
+from ..image.regions import Region, joined
 from ..perception.detector import Detection
 from ..perception.inspection import SURE
 from ..perception.other_detectors import detect_words
@@ -13,7 +14,7 @@ from ..vocabulary.names import counted
 from ..vocabulary.requests import Request, suggestions
 from .choosing import by_size
 from .survey import Survey
-from .things import Thing, iou, share_in
+from .things import NOWHERE, Thing, iou, share_in, without
 
 WORD_DETECTOR = "google/owlv2-base-patch16-ensemble"
 _PART = 0.7  # An outline with this share in another of its class is the same object.
@@ -38,13 +39,19 @@ def find(survey: Survey, request: Request, least: float = SURE) -> list[Thing]:
 def distinct(things: Sequence[Thing]) -> list[Thing]:
     """Each object once, largest first. `things` come surest first, and a later one may add to an earlier."""
     kept: list[Thing] = []
-    for thing in things:
+    for thing in (each for each in things if each.region.box.area):
         twin = next((index for index, other in enumerate(kept) if is_twin(thing, other)), None)
         if twin is None:
             kept.append(thing)
         elif (first := kept[twin]).name == thing.name and not any(is_twin(thing, other) for other in kept[twin + 1 :]):
-            kept[twin] = Thing(first.category, first.name, first.score, joined([first.region, thing.region]))
+            kept[twin] = _extended(first, thing.region)
     return by_size(kept)
+
+
+def _extended(thing: Thing, more: Region) -> Thing:
+    added = without(more, [thing.region])
+    doubtful = [each for each in (thing.doubtful, added) if each.box.area]
+    return replace(thing, region=joined([thing.region, more]), doubtful=joined(doubtful) if doubtful else NOWHERE)
 
 
 def is_twin(first: Thing, second: Thing) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from ..image import masks
 from ..image.geometry import Size
 from ..image.regions import Region, union
@@ -11,15 +13,29 @@ from ..vocabulary.classes import BY_NAME, PERSON
 from .choosing import by_size
 from .finding import distinct, is_twin
 from .survey import Survey
-from .things import Selection, Thing, share_in, shared, without
+from .things import NOWHERE, Selection, Thing, share_in, shared, without
 
-_HALO_OF_FRAME, _HALO_OF_OBJECT = 0.008, 0.03  # Of the longer side of each. Their sum is the automatic growth.
+_HALO_OF_FRAME, _HALO_OF_OBJECT = 0.007, 0.02  # Of the longer side of each. Their sum is the automatic growth.
 _CARRIED = ("backpack", "umbrella", "handbag", "tie", "suitcase", "cell phone")
 _GEAR = ("frisbee", "tennis racket", "baseball bat", "baseball glove", "skis", "snowboard", "skateboard", "surfboard")
 BELONGINGS = frozenset(BY_NAME[name].id for name in _CARRIED + _GEAR)
-_HOLDERS = ("car", "bus", "truck", "train", "airplane", "tv", "laptop", "cell phone", "book", "microwave", "oven")
+_HOLDERS = (
+    "car",
+    "bus",
+    "truck",
+    "train",
+    "airplane",
+    "tv",
+    "laptop",
+    "cell phone",
+    "book",
+    "microwave",
+    "oven",
+    "bowl",
+)
 _SHOW_THEIR_INSIDE = {BY_NAME[name].id for name in _HOLDERS}
 _INSIDE = 0.8
+_LIKELY = 0.5  # A neighbour with this score stops growth. Only a sure one is cut out of the chosen object.
 _SURFACES = {BY_NAME[name].id for name in ("dining table", "bed")}
 
 
@@ -32,7 +48,7 @@ def among_neighbours(survey: Survey, selection: Selection, widely: bool = False)
     margins = (2 * round(halo(each.region, frame)) + widely * max(each.region.box.size) for each in chosen)
     reaches = [each.region.box.padded(margin, frame) for each, margin in zip(chosen, margins, strict=True)]
     near = [each for each in survey.detections() if any(each.box.intersect(reach).area for reach in reaches)]
-    others = distinct([survey.thing(each) for each in near if each.score >= SURE])
+    others = distinct([survey.thing(each) for each in near if each.score >= _LIKELY])
     others = [each for each in others if not any(is_twin(each, own) or _shown_in(each, own) for own in chosen)]
     people = [each for each in (*chosen, *others) if each.category == PERSON]
     carried = [each for each in others if _owner(each, people, frame) in chosen]
@@ -40,9 +56,10 @@ def among_neighbours(survey: Survey, selection: Selection, widely: bool = False)
     others = [each for each in others if each not in carried]
 
     def visible(thing: Thing) -> Thing:
-        """Where two outlines overlap, the smaller object is the one in front."""
-        front = [each.region for each in others if each.region.area < thing.region.area]
-        return replace(thing, region=without(thing.region, [*front, *kept]))
+        return replace(
+            thing,
+            region=without(thing.region, [*(_in_front(each, thing) for each in others if each.score >= SURE), *kept]),
+        )
 
     chosen, belongings = (tuple(by_size([visible(each) for each in things])) for things in (chosen, carried))
     taken = [each.region for each in chosen + belongings]
@@ -65,6 +82,16 @@ def grown(core: Region, pixels: float, others: Sequence[Region], frame: Size) ->
     view = core.box.padded(int(pixels) + 1, frame)
     inside = core.on(view)
     return Region(view, inside | (masks.grow(inside, pixels) & ~union(others, view)))
+
+
+def _in_front(other: Thing, thing: Thing) -> Region:
+    """The part of `other` that wins over `thing`: where it is surer, and where they are as sure, if it is smaller."""
+    view = other.region.box.intersect(thing.region.box)
+    if not view.area:
+        return NOWHERE
+    theirs, ours = other.doubtful.on(view), thing.doubtful.on(view)
+    smaller = other.region.area < thing.region.area
+    return Region(view, other.region.on(view) & np.where(theirs == ours, smaller, ours))
 
 
 def _shown_in(thing: Thing, holder: Thing) -> bool:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import torch
 
-from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize
+from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize, resize_mask
 from ..image.pictures import rgb
 from ..image.regions import Region
 from ..loading.models import Models
@@ -180,11 +180,15 @@ class Survey:
         """A detection with its outline. On a transformers without SAM 2, that is the scene's coarser one."""
 
         def outline() -> Thing:
-            if has_sam():
-                region = self.region(self.in_box(found.box))
-            else:
-                region = next(each.region() for each in self._instances() if each.box == found.box)
-            return Thing(found.category, BY_ID[found.category].words, found.score, region)
+            named = (found.category, BY_ID[found.category].words, found.score)
+            if not has_sam():
+                return Thing(*named, next(each.region() for each in self._instances() if each.box == found.box))
+            region = self.region(answer := self.in_box(found.box))
+            if not region.box.area:
+                return Thing(*named, region)
+            surest = max(self.answers(Prompt(box=found.box), answer.view), key=lambda each: each.quality)
+            doubt = resize_mask(surest.sampled(region.box, at_most(region.box.size, CELLS)) < 0, region.box.size)
+            return Thing(*named, region, Region.of(doubt & region.mask, region.box))
 
         return self._remembered(found, outline, lambda thing: thing.region.box.area)
 

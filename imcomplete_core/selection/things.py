@@ -16,12 +16,16 @@ UNNAMED = "object"
 
 @dataclass(frozen=True, eq=False)
 class Thing:
-    """An outlined object. One that the detector does not know has the category UNKNOWN, and may be UNNAMED."""
+    """An outlined object. One that the detector does not know has the category UNKNOWN, and may be UNNAMED.
+
+    The `doubtful` part of its region gives way to any other object's.
+    """
 
     category: int
     name: str
     score: float
     region: Region
+    doubtful: Region = NOWHERE
 
 
 @dataclass(frozen=True, eq=False)
