@@ -35,6 +35,7 @@ _HOLDERS = (
 )
 _SHOW_THEIR_INSIDE = {BY_NAME[name].id for name in _HOLDERS}
 _INSIDE = 0.8
+_SLIVER = 0.003  # Of the longer side.
 _LIKELY = 0.5  # A neighbour with this score stops growth. Only a sure one is cut out of the chosen object.
 _SURFACES = {BY_NAME[name].id for name in ("dining table", "bed")}
 
@@ -56,10 +57,8 @@ def among_neighbours(survey: Survey, selection: Selection, widely: bool = False)
     others = [each for each in others if each not in carried]
 
     def visible(thing: Thing) -> Thing:
-        return replace(
-            thing,
-            region=without(thing.region, [*(_in_front(each, thing) for each in others if each.score >= SURE), *kept]),
-        )
+        fronts = [_in_front(each, thing) for each in others if each.score >= SURE]
+        return replace(thing, region=_behind(thing.region, [*fronts, *kept], frame))
 
     chosen, belongings = (tuple(by_size([visible(each) for each in things])) for things in (chosen, carried))
     taken = [each.region for each in chosen + belongings]
@@ -82,6 +81,16 @@ def grown(core: Region, pixels: float, others: Sequence[Region], frame: Size) ->
     view = core.box.padded(int(pixels) + 1, frame)
     inside = core.on(view)
     return Region(view, inside | (masks.grow(inside, pixels) & ~union(others, view)))
+
+
+def _behind(region: Region, fronts: Sequence[Region], frame: Size) -> Region:
+    """The region without what is in front of it, and without the slivers that that leaves along their outlines."""
+    cut = region.mask & union(fronts, region.box)
+    if not cut.any():
+        return region
+    rest, sliver = region.mask & ~cut, max(_SLIVER * max(frame), 1)
+    solid = masks.grow(masks.grow(rest, -sliver), sliver + 1)
+    return Region.of(rest & (solid | ~masks.grow(cut, 2 * sliver + 1)), region.box)
 
 
 def _in_front(other: Thing, thing: Thing) -> Region:

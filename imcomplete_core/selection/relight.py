@@ -13,6 +13,7 @@ from .ground import local_mean
 _SIDE = 512
 _THINNEST = 0.03  # Of the picture's longer side. A thinner shadow is nearly all penumbra, and is repainted.
 _PENUMBRA = 0.006
+_BLACK = 0.002
 _DEEPEST = 3.5  # A greater gain would show the sensor's noise, not the ground.
 _TEXTURE = (0.6, 1.6)  # How rough the relit ground may be, against the lit ground beside it.
 
@@ -40,8 +41,8 @@ def _relit(picture: np.ndarray, part: Region, things: np.ndarray, repainted: np.
         return None
     colours = rgb(picture[view.slices], size)
     lit = smooth_fill(local_mean(colours, ~hidden, sigma / 2), ~hidden)
-    gain = (cv2.GaussianBlur(lit, (0, 0), sigma / 2) + 0.01) / (
-        smooth_fill(local_mean(colours, inside, sigma), inside) + 0.01
+    gain = (cv2.GaussianBlur(lit, (0, 0), sigma / 2) + _BLACK) / (
+        smooth_fill(local_mean(colours, inside, sigma), inside) + _BLACK
     )
     relit = rgb(picture[view.slices]) * resize(gain, view.size)
     ratio = _roughness(relit, core) / _roughness(rgb(picture[view.slices]), resize_mask(ring, view.size))
