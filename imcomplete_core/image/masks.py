@@ -9,7 +9,10 @@ from .regions import Region
 
 def distance_to(mask: np.ndarray) -> np.ndarray:
     """Each pixel's distance to the nearest set pixel, float32; very large when none is set."""
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    distance = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # OpenCV's last bit varies from call to call. The square of a distance is whole, so rounding that makes it exact.
+    np.square(np.minimum(distance, 1e9, out=distance), out=distance)
+    return np.sqrt(np.rint(distance, out=distance), out=distance)
 
 
 def grow(mask: np.ndarray, pixels: float) -> np.ndarray:
