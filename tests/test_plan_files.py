@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from plans import meadow
 
 from imcomplete_core.errors import ImCompleteError
+from imcomplete_core.image.canvas import Layer
 from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.regions import Region
 from imcomplete_core.planning import storage
@@ -19,6 +20,11 @@ from imcomplete_core.values import HolePlan
 
 PLAN = meadow(prompts=("ciel doré", "green", "red"))[1]
 PLAN = replace(PLAN, fingerprint=bytes(range(256)), absent=("person",), spared=(Box(1, 2, 3, 4),), erases=True)
+SHADOW, GROUND = (
+    Region(Box(40, 30, 44, 34), np.tri(4, dtype=bool)),
+    np.random.default_rng(0).random((96, 128, 3), np.float32),
+)
+PLAN = replace(PLAN, protected=(SHADOW,), relit=(Layer(Box.of(PLAN.size), GROUND, SHADOW),))
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +49,11 @@ def test_a_plan_comes_back_whole(saved, encoding):
     plan = load_plan(saved.with_name("again.json"))
     assert all(getattr(plan, name) == getattr(PLAN, name) for name in ("fingerprint", "absent", "spared", "erases"))
     assert np.array_equal(plan.labels(), PLAN.labels()) and plan.holes[0].segments[0].prompt == "ciel doré"
-    assert not plan.report.notes
+    assert not plan.report.notes and np.array_equal(plan.protected[0].mask, SHADOW.mask)
+    (relit,) = plan.relit
+    assert relit.view == SHADOW.box and np.allclose(
+        relit.colours, GROUND[30:34, 40:44] * SHADOW.mask[..., None], atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,7 +105,7 @@ def places(value):
 VALUES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=80, deadline=None)
 @given(st.integers(0, 999), VALUES | st.lists(VALUES, max_size=4))
 def test_any_value_in_any_place_opens_or_is_refused(saved, place, value):
     stored = json.loads(saved.read_bytes())

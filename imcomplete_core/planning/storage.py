@@ -3,7 +3,6 @@
 import base64
 import io
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +11,8 @@ from PIL import Image, PngImagePlugin
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..errors import ImCompleteError
-from ..image.geometry import Box, Size
+from ..image.canvas import Layer
+from ..image.geometry import Box, Size, resize
 from ..image.inputs import MOST_CHARACTERS, check_size
 from ..image.regions import Region, union
 from ..image.saving import replacing
@@ -24,6 +24,7 @@ MOST_MEGABYTES = 64
 MOST_MEGAPIXELS = 1000  # In the boxes of all holes and segments. Each pixel takes a byte once it is read.
 _FORMAT = "imcomplete-plan"
 _VERSION = 1
+_LAYER_BYTES = 13  # A relit pixel counts this many times.
 _LONGEST_LAYOUT = 4096
 _UNCHECKED = (
     "This plan was saved without a fingerprint of its photo, so nothing checks that it is painted on the same one."
@@ -53,6 +54,10 @@ class _StoredHole(_StoredRegion):
     segments: list[_StoredSegment]
 
 
+class _StoredLayer(_StoredRegion):
+    colours: str
+
+
 class _StoredPlan(_Stored):
     height: int = Field(gt=0)
     width: int = Field(gt=0)
@@ -60,6 +65,8 @@ class _StoredPlan(_Stored):
     absent: list[_Words] = []
     spared: list[_Edges] = []
     erases: bool | None = None
+    protected: list[_StoredRegion] = []
+    relit: list[_StoredLayer] = []
     holes: list[_StoredHole]
     layout: str
     fingerprint: str = Field("", pattern="^(|[0-9a-fA-F]{512})$")
@@ -85,7 +92,8 @@ def summarise(plan: Plan, candidates: int = 10) -> dict[str, Any]:
 
 
 def save_plan(plan: Plan, path: Path | str) -> None:
-    _check_area(each.box for hole in plan.holes for each in (hole.region, *(part.region for part in hole.segments)))
+    regions = [each for hole in plan.holes for each in (hole.region, *(part.region for part in hole.segments))]
+    _check_area([each.box for each in (*regions, *plan.protected)], [layer.region.box for layer in plan.relit])
     holes = [
         {
             "candidates": dict(hole.candidates),
@@ -100,7 +108,11 @@ def save_plan(plan: Plan, path: Path | str) -> None:
     stored = {"format": _FORMAT, "version": _VERSION, "height": plan.size[0], "width": plan.size[1]}
     stored |= {"avoid": plan.avoid, "absent": plan.absent, "spared": [list(map(int, box)) for box in plan.spared]}
     stored |= {"erases": plan.erases, "holes": holes, "layout": _encoded(plan.layout)}
-    write_json(Path(path), stored | {"fingerprint": plan.fingerprint.hex()})
+    stored |= {"protected": list(map(_packed, plan.protected)), "relit": list(map(_packed_layer, plan.relit))}
+    stored["fingerprint"] = plan.fingerprint.hex()
+    if len(json.dumps(stored, indent=1)) > MOST_MEGABYTES * 10**6:
+        raise ImCompleteError(f"The plan is over the {MOST_MEGABYTES} MB that a plan file holds.")
+    write_json(Path(path), stored)
 
 
 def load_plan(path: Path | str) -> Plan:
@@ -131,7 +143,8 @@ def _validated(content: Any) -> _StoredPlan:
 def _plan(stored: _StoredPlan) -> Plan:
     size = (stored.height, stored.width)
     check_size(size)
-    _check_area(Box(*part.box) for hole in stored.holes for part in (hole, *hole.segments))
+    regions = [*(part for hole in stored.holes for part in (hole, *hole.segments)), *stored.protected]
+    _check_area([Box(*each.box) for each in regions], [Box(*each.box) for each in stored.relit])
     layout = _opened(stored.layout)
     if max(layout.size) > _LONGEST_LAYOUT or (labels := np.array(layout.convert("L"))).max() >= LABEL_COUNT:
         raise ValueError("its layout is too large or has an unknown class")
@@ -145,11 +158,14 @@ def _plan(stored: _StoredPlan) -> Plan:
         absent=tuple(stored.absent),
         spared=tuple(Box(*edges) for edges in stored.spared),
         erases=bool(stored.avoid) if stored.erases is None else stored.erases,
+        protected=tuple(_region(each, size) for each in stored.protected),
+        relit=tuple(_layer(each, size) for each in stored.relit),
     )
 
 
-def _check_area(boxes: Iterable[Box]) -> None:
-    if (megapixels := sum(box.area for box in boxes) // 10**6) > MOST_MEGAPIXELS:
+def _check_area(masks: list[Box], layers: list[Box]) -> None:
+    pixels = sum(box.area for box in masks) + _LAYER_BYTES * sum(box.area for box in layers)
+    if (megapixels := pixels // 10**6) > MOST_MEGAPIXELS:
         raise ImCompleteError(
             f"The plan's holes and segments span {megapixels:,} megapixels, and a file holds {MOST_MEGAPIXELS:,}."
         )
@@ -174,6 +190,22 @@ def _region(stored: _StoredRegion, size: Size) -> Region:
     if box.size != mask.size[::-1] or box.intersect(Box.of(size)) != box:
         raise ValueError(f"the box {stored.box} does not fit its mask or the picture")
     return Region(box, np.asarray(mask.convert("L")) > 0)
+
+
+def _packed_layer(layer: Layer) -> dict[str, Any]:
+    """Red, green and blue side by side in 16 bits. Only its region's, since the rest shows what is being removed."""
+    region = layer.region
+    colours = resize(layer.colours, layer.view.size)[region.box.within(layer.view).slices] * region.mask[..., None]
+    return _packed(region) | {
+        "colours": _encoded(np.rint(colours.clip(0, 1) * 65535).astype(np.uint16).reshape(len(colours), -1))
+    }
+
+
+def _layer(stored: _StoredLayer, size: Size) -> Layer:
+    region, colours = _region(stored, size), _opened(stored.colours)
+    if (colours.mode, colours.size) != ("I;16", (3 * region.box.width, region.box.height)):
+        raise ValueError(f"the box {stored.box} does not fit its colours")
+    return Layer(region.box, np.asarray(colours).reshape(*region.box.size, 3) / np.float32(65535), region)
 
 
 def _encoded(array: np.ndarray) -> str:
