@@ -6,6 +6,7 @@ from imcomplete_core.image.alpha import with_opacity
 from imcomplete_core.image.canvas import Canvas, Layer, remove_drift
 from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.inputs import as_picture
+from imcomplete_core.image.pictures import rgb
 from imcomplete_core.image.regions import Region
 from imcomplete_core.samples import read_sample
 
@@ -67,6 +68,7 @@ def test_floats_above_one_are_shown_within_one_and_come_back_as_bright(gain):
     assert seen.min() >= 0 and seen.max() <= 1.0001 and seen.std() > 0.1
     assert np.allclose(canvas.picture[HOLE], picture[::-1][HOLE], rtol=1e-4, atol=1e-5)
     assert np.array_equal(canvas.picture[~HOLE], picture[~HOLE])
+    assert np.allclose(rgb(as_picture(picture / gain)), LAKE / 255, atol=1e-5)
 
 
 def alpha_after(opaque, objects=(), erases=False):

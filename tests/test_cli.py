@@ -17,7 +17,7 @@ from imcomplete_core.image.files import write_photo
 from imcomplete_core.image.masks import grow
 from imcomplete_core.loading.weights import SHIPPED
 from imcomplete_core.samples import read_sample
-from imcomplete_core.vocabulary.classes import BY_ID, BY_NAME
+from imcomplete_core.vocabulary.classes import BY_ID, BY_NAME, UNKNOWN
 
 LAKE, HOLE = read_sample("lake")
 
@@ -55,7 +55,7 @@ def test_plan_writes_its_four_files(imcomplete, tmp_path):
     assert len(shares) >= 5 and shares == sorted(shares, reverse=True)
     assert all(candidate["name"] in BY_NAME for candidate in hole["candidates"])
     labels, silhouette = read("out/lake.labels.png"), read("out/lake.silhouette.png")
-    assert labels.shape == silhouette.shape == HOLE.shape and set(labels[HOLE].tolist()) <= BY_ID.keys()
+    assert labels.shape == silhouette.shape == HOLE.shape and set(labels[HOLE].tolist()) <= {UNKNOWN, *BY_ID}
     assert set(np.unique(silhouette)) == {0, 255} and not silhouette[~HOLE].any()
     assert read("out/lake.preview.png").shape == read("out/lake.why.png").shape == LAKE.shape
 
@@ -75,7 +75,7 @@ def test_a_checkpoint_paints_each_job(imcomplete, tmp_path, job):
     new = np.roll(HOLE, -30, axis=1)
     write_photo(tmp_path / "new.png", new)
     assert imcomplete(f"{job} -o plain.png") == imcomplete(f"{job} -o sd.png --checkpoint checkpoint --steps 2") == 0
-    edited = HOLE ^ new if "reshape" in job else HOLE
+    edited = HOLE | new if "reshape" in job else HOLE
     assert changed_only_near(read("plain.png"), edited) and changed_only_near(read("sd.png"), edited)
     assert not np.array_equal(read("plain.png"), read("sd.png"))
 

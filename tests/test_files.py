@@ -202,6 +202,9 @@ def test_cmyk_stays_cmyk_with_its_own_mix_of_inks(tmp_path, profile, suffix, tol
         assert written.mode == "CMYK" and written.info.get("icc_profile") == profile
         assert np.abs(np.int16(written)[16:] - inks[16:]).max() <= tolerance
         assert profile or np.abs(np.int16(written)[:16, :16] - inks[16:32, :16]).max() <= 2
+    wider = photo.padded(3, 2, 0, 0)
+    write_photo(tmp_path / "wider.tif", np.pad(photo.picture, ((2, 0), (3, 0), (0, 0))), wider)
+    assert np.array_equal(tifffile.imread(tmp_path / "wider.tif")[2:, 3:], inks)
     assert write_photo(tmp_path / "out.png", photo.picture, photo) == ("Lost in PNG: CMYK. --format jpeg keeps that.",)
     assert Image.open(tmp_path / "out.png").info.get("icc_profile", b"")[16:20] == (b"RGB " if profile else b"")
 

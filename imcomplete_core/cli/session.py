@@ -60,11 +60,11 @@ class Session:
             self.out.check_size(task.stem, self._photos[path].picture.shape)
         return self._photos[path]
 
-    def mask(self, task: Task, argument: str) -> np.ndarray | None:
-        """The painted part [H,W] of the argument's mask, if one was given for this picture."""
+    def mask(self, task: Task, argument: str, of: str = "image") -> np.ndarray | None:
+        """The painted part [H,W] of the argument's mask, if one was given. It marks the picture `of`."""
         if argument not in task.sources or (argument in self.options.extra_files and not task.sources[argument]):
             return None
-        picture, merging = self.photo(task).picture, self.options.merge and argument in self.options.files
+        picture, merging = self.photo(task, of).picture, self.options.merge and argument in self.options.files
         paths = task.files(argument) if merging else [task.file(argument)]
         masks = (read_mask(read_photo(path).picture, picture, self.options.mask_is, f"mask {path}") for path in paths)
         if len(paths) == 1:

@@ -13,6 +13,7 @@ from .regions import Region, union
 _RING = 4  # Pixels around a hole that say how opaque its surroundings are.
 _EDGE_SIDE = 128
 _STRAIGHTENING, _ROUNDING = np.geomspace(8, 2, 60), np.geomspace(4, 2, 20)  # Blurs, in pixels of that side.
+_CLEAR = 0.1
 _DETOUR = 1.3
 _GAP_SHARE = 0.25  # A hole that is transparent over this much of its area, and borders on the picture, is a gap in it.
 _BORDER_SHARE = 0.05
@@ -50,15 +51,26 @@ def continued_alpha(crop: np.ndarray, known: np.ndarray) -> np.ndarray:
     share = resize(known.astype(np.float32), size)
     mean = resize(alpha * known, size) / np.maximum(share, 1e-6)
     filled = smooth_fill(mean[..., None], share > 0)[..., 0]
-    solid, clear = np.count_nonzero(seen > 0.9), np.count_nonzero(seen < 0.1)
+    solid, clear = np.count_nonzero(seen > 1 - _CLEAR), np.count_nonzero(seen < _CLEAR)
     if not (solid and clear and solid + clear > 0.7 * seen.size):
         return np.where(known, alpha, resize(filled, full))
-    straight, own = _smoothed(filled, share > 0, _STRAIGHTENING, curved=False), resize(alpha, size)
+    fixed = share > 0
+    straight = _smoothed(filled, fixed, _STRAIGHTENING, curved=False)
+    own = np.where(fixed, mean, _anchored(resize(alpha, size), fixed))
+    straight, own = (_smoothed(edge, fixed, _ROUNDING, curved=True) for edge in (straight, own))
     # An outline that only passes through the hole is kept, without its bumps. Any other is cut short.
-    passing = _length(own, share == 0) <= _DETOUR * _length(straight, share == 0)
-    edge = _smoothed(np.where(share > 0, mean, own if passing else straight), share > 0, _ROUNDING, curved=True)
+    near = grow(~fixed, 2)
+    edge = own if _length(own, near) <= _DETOUR * _length(straight, near) else straight
     enlarged = resize(cv2.GaussianBlur(edge, (0, 0), 1), full, cv2.INTER_CUBIC)
     return np.where(known, alpha, _sharp(enlarged, max(full) / max(size)))
+
+
+def _anchored(alpha: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Without the opaque and the transparent islands that touch nothing `fixed`."""
+    for inside, other in ((alpha > _CLEAR, 0), (alpha < 1 - _CLEAR, 1)):
+        islands = cv2.connectedComponents(inside.view(np.uint8))[1]
+        alpha = np.where(inside & ~np.isin(islands, islands[fixed]), np.float32(other), alpha)
+    return alpha
 
 
 def _smoothed(alpha: np.ndarray, fixed: np.ndarray, widths: np.ndarray, curved: bool) -> np.ndarray:

@@ -57,7 +57,7 @@ def describe(size: tuple[int, ...]) -> str:
 
 def as_picture(values: Any) -> np.ndarray:
     """A PIL image, or [H,W] or [H,W,C] values, as a picture: [H,W,1 to 4] of uint8, uint16 or float32."""
-    if isinstance(values, Bright):
+    if isinstance(values, Bright) and values.dtype == np.float32 and values.ndim == 3:
         return values
     picture = _array(values)
     if picture.ndim == 2:

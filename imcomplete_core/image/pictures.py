@@ -4,6 +4,8 @@ A picture is an array [H,W,C] of uint8, uint16, or float32 with white at 1, with
 RGB, then an optional alpha. It keeps its type throughout; only crops become float RGB.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -33,6 +35,10 @@ class Bright(np.ndarray):
 
     def __array_finalize__(self, source: np.ndarray | None) -> None:
         self.exposure, self.peak = getattr(source, "exposure", 1.0), getattr(source, "peak", 1.0)
+
+    def __array_wrap__(self, array: np.ndarray, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from the picture is a plain array."""
+        return np.asarray(array)[()]
 
     def pressed(self, colours: np.ndarray) -> np.ndarray:
         return colours / (self.exposure + np.maximum(colours, 0) * (1 - self.exposure / self.peak))

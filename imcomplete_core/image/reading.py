@@ -42,6 +42,12 @@ class Photo:
     compression: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
+    def padded(self, left: int, top: int, right: int, bottom: int) -> "Photo":
+        """The photo on a larger canvas, so that an extended picture keeps the file's own samples."""
+        widths = ((top, bottom), (left, right), (0, 0))
+        samples = self.samples and replace(self.samples, values=np.pad(self.samples.values, widths, "edge"))
+        return replace(self, picture=np.pad(self.picture, widths, "edge"), samples=samples, compression={})
+
 
 def read_photo(path: Path | str) -> Photo:
     """A file's one picture as grey or RGB, with or without alpha, in 8 bits, 16 bits or floats."""
