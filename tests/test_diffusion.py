@@ -294,9 +294,9 @@ def test_prompts_suit_the_encoder_and_never_name_what_was_removed():
 
     sky, grass, horse = whole("Flux Fill", ("sky", "grass", "horse"))
     assert sky.startswith("Sky at the top") and grass.startswith("Grass at the bottom") and "empty" in grass
-    assert horse.startswith("Horse in the centre") and horse.endswith("Oil painting.") and "empty" not in horse
+    assert horse.startswith("A horse in the centre") and horse.endswith("Oil painting.") and "empty" not in horse
     (added,), (removed,) = (whole("Flux Kontext", ("sky", "grass", "horse")[:count]) for count in (3, 2))
-    assert "Put horse in the centre" in added and "sky at the top" in added and "empty" in removed
+    assert "Put a horse in the centre" in added and "sky at the top" in added and "empty" in removed
     turbo = FlatInpainter()
     turbo.family = dataclasses.replace(turbo.family, cfg=1)
     paint_diffusion(*meadow(prompts=("sky",)), turbo)

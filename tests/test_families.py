@@ -173,6 +173,14 @@ def test_a_prompt_reaches_only_its_own_tokens(build, name):
     assert change[..., :4, :].max() < 1e-5 < 1e-3 < change[..., 4:, :].max() and sum(evaluations) == 4
 
 
+def test_a_model_that_bypasses_the_regions_is_reported(build):
+    model = micro.model("flux1-dev")
+    model.set_model_unet_function_wrapper(lambda _, given: given["input"])
+    inpainter, _ = build("flux1-dev", model=model, steps=1)
+    painted(inpainter, job_of(Prompts(SKY, (SKY, GRASS))))
+    assert "not kept to their regions" in inpainter.report.notes[0]
+
+
 def test_an_editing_model_gets_the_draft_as_its_reference_and_only_the_hole_comes_back(build):
     photo, plan = meadow()
     inpainter, style = build("flux-2-klein-4b-fp8", steps=1)

@@ -9,10 +9,13 @@ import pytest
 import torch
 from passes import SKY, counted, job_of, painted
 from plans import meadow
+from random_comfy import unet_config
 from safetensors import safe_open
 from safetensors.torch import save_file
+from standins import MICRO_TEXT, MICRO_UNET, MICRO_VAE
 
 from imcomplete_core.errors import ImCompleteError
+from imcomplete_core.evaluation.standins import random_parts, sd_pipeline
 from imcomplete_core.loading.models import Models
 from imcomplete_core.painting.diffusion import diffusers_loading
 from imcomplete_core.painting.diffusion.diffusers_inpainter import DiffusersInpainter, load_inpainter
@@ -105,6 +108,32 @@ def test_a_flux_2_file_takes_the_rest_from_its_repository(tmp_path):
         inpainter.family.name == "Flux 2 Klein" and (inpainter.pipeline.transformer.x_embedder.weight == 1 / 64).all()
     )
     assert paint_diffusion(*meadow((64, 64), ("sky",)), inpainter, SMALL).changed.any()
+
+
+def test_an_sd_2_file_loads_with_the_mirrors_configuration(tmp_path, pack):
+    from comfy import diffusers_convert, utils
+
+    shape = MICRO_UNET | {"in_channels": 9, "cross_attention_dim": 1024, "use_linear_projection": True}
+    text = MICRO_TEXT | {"hidden_size": 1024, "num_hidden_layers": 1, "projection_dim": 1024}
+    pipeline = sd_pipeline(random_parts(shape, text, MICRO_VAE))
+    pipeline.save_pretrained(tmp_path / "stable-diffusion-2-inpainting")
+    names = utils.unet_to_diffusers(unet_config())
+    words = {f"text_model.{k.removeprefix('text_model.')}": v for k, v in pipeline.text_encoder.state_dict().items()}
+    parts = {
+        "model.diffusion_model.": {names[key]: value for key, value in pipeline.unet.state_dict().items()},
+        "first_stage_model.": diffusers_convert.convert_vae_state_dict(pipeline.vae.state_dict()),
+        "cond_stage_model.model.": {
+            key.removeprefix("transformer.") if "resblocks" not in key else key: value
+            for key, value in diffusers_convert.convert_text_enc_state_dict_v20(
+                {f"transformer.{key}": value for key, value in words.items()}
+            ).items()
+        },
+    }
+    path = tmp_path / "512-inpainting-ema.safetensors"
+    save_file({prefix + key: value.contiguous() for prefix, part in parts.items() for key, value in part.items()}, path)
+    inpainter = load_inpainter(str(path), Models(device="cpu", folders=[tmp_path]), steps=1)
+    assert inpainter.family.name == "SD 2" and paint_diffusion(*meadow(), inpainter).changed.any()
+    assert torch.allclose(inpainter.pipeline.unet.conv_in.weight.float(), pipeline.unet.conv_in.weight, atol=0.01)
 
 
 def unet(channels, width, **more):

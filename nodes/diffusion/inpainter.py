@@ -29,11 +29,16 @@ from ...imcomplete_core.painting.diffusion.families import (
     settle,
 )
 from ...imcomplete_core.painting.diffusion.inpainter import PassInput, Prompts, steps_at
+from ...imcomplete_core.painting.diffusion.joint import JointAttention
 from ...imcomplete_core.values import Progress, Report
 from .addons import INPAINTING, Control, check_patches, has_inpainting_patch, on_crop
 from .regions import NEGATIVE, confine_cross, confine_joint
 from .stock import as_in_blueprint, run
 from .text import Conditioning, encoded, encoded_together, encoded_with_picture
+
+_UNCONFINED = (
+    "This model runs its own attention, so the prompts were not kept to their regions. Use grouping sequential."
+)
 
 
 class ComfyInpainter:
@@ -101,7 +106,7 @@ class ComfyInpainter:
         for first in batches:
             if not (first and shared):
                 pixels = torch.from_numpy(request.pictures[first : first + 1])
-                model = self._patched(request, pixels, sigmas)
+                model, joint = self._patched(request, pixels, sigmas)
                 latent = comfy.sample.fix_empty_latent_channels(model, self._vae.encode(pixels))
                 positive, negative = self._conditioning(request, pixels, latent)
             generators = [torch.Generator().manual_seed(seed) for seed in request.seeds[first : first + together]]
@@ -123,6 +128,8 @@ class ComfyInpainter:
                         seed=request.seeds[first],
                     )
                 )
+        if joint and not joint.used:
+            self.report += Report(doubted=(_UNCONFINED,))
         return torch.cat(painted)
 
     def _schedule(self, request: PassInput) -> Tensor:
@@ -134,15 +141,16 @@ class ComfyInpainter:
             sigmas = comfy.samplers.KSampler(self._model, family.steps, "cpu", family.sampler, family.scheduler).sigmas
         return sigmas[-steps_at(len(sigmas) - 1, request.strength) - 1 :].to("cpu", copy=True)
 
-    def _patched(self, request: PassInput, pixels: Tensor, sigmas: Tensor) -> Any:
+    def _patched(self, request: PassInput, pixels: Tensor, sigmas: Tensor) -> tuple[Any, JointAttention | None]:
         """A clone of the model whose patches see the crop, and in which each prompt is confined to its region."""
         model, regions = on_crop(self._model, request, pixels), request.prompts.regions
         positive = [self._tokens[words.positive] for words in regions]
         if regions and self.family.attention == "cross":
             confine_cross(model, request.owner, positive, [self._tokens[words.negative] for words in regions])
         elif regions:
-            confine_joint(model, request, [tokens.shape[1] for tokens in positive], self.family.cell, sigmas)
-        return model
+            lengths = [tokens.shape[1] for tokens in positive]
+            return model, confine_joint(model, request, lengths, self.family.cell, sigmas)
+        return model, None
 
     def _conditioning(self, request: PassInput, pixels: Tensor, latent: Tensor) -> tuple[Conditioning, Conditioning]:
         """The positive and the negative for one crop [1,H,W,3]."""

@@ -37,7 +37,7 @@ def confine_cross(model: Any, owner: np.ndarray, positive: Sequence[Tensor], neg
     model.set_model_attn2_output_patch(lambda attended, options: options[_ROUTING].gather(attended))
 
 
-def confine_joint(model: Any, request: PassInput, lengths: Sequence[int], cell: int, sigmas: Tensor) -> None:
+def confine_joint(model: Any, request: PassInput, lengths: Sequence[int], cell: int, sigmas: Tensor) -> JointAttention:
     """Patch a transformer's attention, for a positive that joins texts of these `lengths`, sampled along `sigmas`."""
     multiple = getattr(model.model.diffusion_model, "pad_tokens_multiple", None) or 1
     attention, negatives = JointAttention(request, lengths, cell, len(sigmas) - 1, multiple), _negatives(model)
@@ -61,6 +61,7 @@ def confine_joint(model: Any, request: PassInput, lengths: Sequence[int], cell: 
         return torch.cat([attend(*own) if negative else attention(attend, *own) for negative, *own in chunks])
 
     options["optimized_attention_override"] = confined
+    return attention
 
 
 def regional_conditioning(clip: Any, plan: Plan, style: Style) -> tuple[Conditioning, Conditioning]:

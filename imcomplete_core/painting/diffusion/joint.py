@@ -58,6 +58,11 @@ class JointAttention:
             self._layouts[text.shape[1]] = np.stack([text] * 3)
         self._prepared: dict[object, tuple[list[tuple[Tensor, Tensor]], Tensor]] = {}
 
+    @property
+    def used(self) -> bool:
+        """Whether any attention has been confined. A model with attention kernels of its own never asks."""
+        return bool(self._prepared)
+
     def confines(self, query: Tensor) -> bool:
         """Whether these tokens hold the joined text. They run along the last axis but one."""
         return query.shape[-2] in self._layouts

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...image.geometry import Box
 from ...image.regions import Region
-from ...vocabulary.classes import STUFF_IDS
+from ...vocabulary.classes import BY_ID, STUFF_IDS
 from ..prompts import Part, Style, listed
 from .families import Family
 from .inpainter import Prompts, Wording
@@ -29,7 +29,7 @@ def pass_prompts(parts: Sequence[Part], view: Box, style: Style, family: Family)
     negative = min((part.negative for part in parts), key=len, default=style.negative)
     if family.edits:
         return Prompts(Wording(_instruction(parts, view, style), negative))
-    bare = [part.segments[0].category in STUFF_IDS and not part.new for part in parts]
+    bare = [_is_bare(part) for part in parts]
     if family.words == "tags":
         own = [
             [part.prompt, _EMPTY_TAGS * (empty and family.cfg == 1)] for part, empty in zip(parts, bare, strict=True)
@@ -61,15 +61,24 @@ def _instruction(parts: Sequence[Part], view: Box, style: Style) -> str:
             f"Repaint the blurred patch {patch} so that it is sharp and seamless",
             *added,
             f"Continue the {background}" if background else "",
-            "" if added else "Leave that area empty",
+            "Leave that area empty" * all(map(_is_bare, parts)),
             _KEEP,
             style.text,
         ]
     )
 
 
+def _is_bare(part: Part) -> bool:
+    """Whether a part is plain background, for which the artist has asked nothing else."""
+    category = part.segments[0].category
+    return not part.new and category in STUFF_IDS and part.prompt in (BY_ID[category].words, "background")
+
+
 def _placed(part: Part, view: Box) -> str:
-    return f"{part.prompt} {_place(part.regions, view)} of the picture"
+    known = BY_ID.get(part.segments[0].category)
+    single = part.new and known and part.prompt == known.words and part.prompt not in ("skis", "scissors")
+    article = ("an " if part.prompt[0] in "aeiou" else "a ") if single else ""
+    return f"{article}{part.prompt} {_place(part.regions, view)} of the picture"
 
 
 def _place(regions: Sequence[Region], view: Box) -> str:
