@@ -236,7 +236,8 @@ def test_a_missing_object_is_reported_and_retried(complete, pack, monkeypatch):
     for retries in (0, 2):
         flat = FlatInpainter()
         monkeypatch.setattr(pack("nodes.diffusion.options"), "ComfyInpainter", lambda *_, flat=flat, **__: flat)
-        assert "zebra did not appear" in complete(object="zebra", model="any", check=True, retries=retries).report
+        result = complete(object="zebra", model="any", check=True, retries=retries)
+        assert "zebra at the right did not appear" in result.report and result.ui["doubted"] == [True]
         jobs.append(len(flat.jobs))
     assert jobs[1] >= jobs[0] + 2
 

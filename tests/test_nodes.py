@@ -50,7 +50,7 @@ def test_the_menu_holds_whole_jobs_and_one_submenu(pack):
     assert all(schema.category.startswith("ImComplete/stages/") for schema in schemas if schema.node_id not in jobs)
 
 
-@pytest.mark.parametrize("name", ["", "none", "brass lantern"])
+@pytest.mark.parametrize("name", ["", "none", "red boat"])
 def test_the_stages_give_what_the_one_node_gives(node, name):
     mask = mask_of(HOLE | SKY)
     scene = node("ReadScene", image=IMAGE, mask=mask).scene
@@ -122,7 +122,7 @@ def test_each_diffusion_option_reaches_the_painter(node, plan):
     usual = node("PaintDiffusion", **inputs).image
     changes = {"style": "oil", "negative": "fog", "seed": 1, "steps": 5, "cfg": 2, "sampler": "euler_ancestral"}
     changes |= {"scheduler": "normal", "denoise": 0.3, "object_denoise": 0.3, "context": 3, "size": 128}
-    changes |= {"grouping": "single", "control_net": comfy_control_net(), "start": 1 - IMAGE, "generator": "spade"}
+    changes |= {"grouping": "sequential", "control_net": comfy_control_net(), "start": 1 - IMAGE, "generator": "spade"}
     for name, value in changes.items():
         assert not torch.equal(node("PaintDiffusion", **inputs | {name: value}).image, usual), name
 
