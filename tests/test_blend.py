@@ -55,7 +55,7 @@ def test_a_colour_photo_a_grey_wall_and_a_sky_take_a_yellow_bus():
     one_red_light = GREY.repeat(3, 2)
     one_red_light[20:28, 20:28] = (200, 0, 0)
     sky = np.broadcast_to(np.linspace((90, 150, 235), (250, 250, 255), 300)[:, None], LAKE.shape)
-    for picture in (LAKE, one_red_light, 0 * LAKE + 128 + GREY // 16, sky):
+    for picture in (LAKE, GREY * (0.6, 0.75, 1), GREY * (0.8, 1, 0.7), one_red_light, 0 * LAKE + 128 + GREY // 16, sky):
         assert with_a_yellow_bus(picture.astype(np.uint8)) == pytest.approx([178, 153, 0], abs=1)
 
 

@@ -1,4 +1,4 @@
-"""Photos in which each brightness has one colour: black and white, sepia, cyanotype."""
+"""Photos in which each brightness has one colour: black and white, or sepia."""
 
 import numpy as np
 
@@ -8,13 +8,14 @@ from .pictures import LUMA, alpha_of, rgb
 TONED = "The photo is black and white or toned, so what is painted has its tones."
 _SAMPLES, _SIDE = 384, 96  # The picture is sampled, then averaged: JPEG keeps colour coarser than brightness.
 _STEPS = 32
-# How far half of the pixels, and all of them, may lie from their tone. A strong tint allows more, but a cool one
-# less so: dusk and snow are blue, and few prints are.
-_SCATTER, _WARM, _COOL = np.array([0.006, 0.035]), np.array([0.05, 0.22]), np.array([0.01, 0.08])
-_NEUTRAL, _STRONGEST_TINT = 0.02, 0.4
+# How far half of the pixels, and all of them, may lie from their tone: in any photo, and more by the tint's strength.
+_SCATTER, _TINTED_SCATTER = np.array([0.006, 0.035]), np.array([0.05, 0.22])
+_NEUTRAL = 0.02
+_STRONGEST_TINT = 0.35  # A stronger one must be exact, as an editor makes it. Lamplight is not.
+_FAINT = 0.04  # Any hue may be this strong. Beyond it only sepia's counts: a blue or a green is sky, snow or grass.
 _LEAST_RANGE = 0.3  # Of brightness. A grey wall has less, and may get a coloured object.
 _BACKDROP = 0.8  # So may a page or a backdrop, where one brightness has this share.
-_SHADOWS = 0.5  # A tinted print has darker parts. A blue sky with clouds has none.
+_SHADOWS = 0.5  # A tinted print has darker parts. A beige wall has none.
 
 
 def tones_of(picture: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray | None:
@@ -35,10 +36,12 @@ def tones_of(picture: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarra
     tones = np.stack([np.interp(np.arange(_STEPS), used, mean) for mean in means], 1).astype(np.float32)
     strength, (dark, light) = np.ptp(tones, axis=1).max(), np.quantile(luma, (0.03, 0.97))
     scatter = np.quantile(np.abs(tints - _tints(luma, tones)).max(1), (0.5, 1))
-    allowed = _SCATTER + strength * (_WARM if tints[:, 0].sum() > tints[:, 2].sum() else _COOL)
+    red, _, blue = tints.mean(0)
+    is_sepia = 0 < red < -2 * blue
+    allowed = _SCATTER + strength * _TINTED_SCATTER * (is_sepia and strength < _STRONGEST_TINT)
     if (scatter > allowed).any() or np.ptp(luma) < _LEAST_RANGE or counts.max() > _BACKDROP * len(luma):
         return None
-    is_print = dark < _SHADOWS and light - dark > _LEAST_RANGE and strength < _STRONGEST_TINT
+    is_print = dark < _SHADOWS and light - dark > _LEAST_RANGE and (is_sepia or strength < _FAINT)
     return tones if strength < _NEUTRAL or is_print else None
 
 
