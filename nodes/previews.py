@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import numpy as np
 from comfy_api.latest import io
 from comfy_execution.graph_utils import ExecutionBlocker
 from torch import Tensor
@@ -97,7 +98,7 @@ class PlanAlternatives(Node):
         cls, image: Tensor, scene: tuple[Scene, ...], object: str, count: int, seed: int, models: Models | None = None
     ) -> io.NodeOutput:
         rows = paired(pictures=pictures(image), scenes=scene, objects=object)
-        plans, drawn = [], []
+        plans, drawn = [], list[np.ndarray]()
         for (picture, own, name), (rank, pose) in each(list(product(rows, enumerate(variation_seeds(seed, count))))):
             plans.append(make_plan(own, chosen(models), name, pose, rank))
             drawn.append(draw_plan(fitting(picture, own), plans[-1], PREVIEW_SIDE, f"index {len(drawn)}"))

@@ -111,7 +111,7 @@ def test_a_fill_with_nothing_to_look_for_is_not_called_checked():
 
 def test_a_removal_by_name_is_checked_outside_its_holes_too(monkeypatch):
     boxes = [Box(200, 10, 220, 60), Box(300, 10, 320, 60), Box(350, 10, 390, 90)]
-    seen = [Detection(PERSON, 0.9, box) for box in (*boxes, boxes[0].shifted(1, 1))]
+    seen = [Detection(PERSON, 0.9, box) for box in (*boxes, boxes[0].shifted(1, 1), Box(40, 60, 80, 140))]
     seen += [Detection(HORSE, 0.9, Box(0, 0, 9, 9)), Detection(PERSON, 0.4, Box(0, 0, 9, 9))]
     monkeypatch.setattr(check, "Survey", lambda *_: SimpleNamespace(all_detections=lambda: seen))
     marked = plan_of(SIZE, hole_of((GRASS, "grass", HOLES[0]), new=False), avoid=("person",))
@@ -119,4 +119,4 @@ def test_a_removal_by_name_is_checked_outside_its_holes_too(monkeypatch):
     named = replace(marked, absent=("person",), spared=(boxes[2],))
     result, verdicts = paint_checked(named, painter(0)[0], None, retries=2)
     assert [verdict.passed for verdict in verdicts] == [True, False]
-    assert result.report.lines == result.notes and result.notes[0].startswith("The result still shows 2 people.")
+    assert result.report.lines == result.notes and result.notes[0].startswith("The detector still sees 2 people.")

@@ -12,6 +12,7 @@ from imcomplete_core.image import lettering
 from imcomplete_core.jobs.complete import plan_completion
 from imcomplete_core.jobs.paint import Painter, paint
 from imcomplete_core.painting.prompts import Style
+from imcomplete_core.painting.reach import beyond_reach
 from imcomplete_core.planning.assemble import with_prompts
 from imcomplete_core.planning.preview import draw_plan
 from imcomplete_core.planning.summary import describe_plan
@@ -56,7 +57,19 @@ def test_the_built_in_painter_claims_no_prompt(models):
     assert 'Did not paint "lava" or "a red horse"' in report.skipped[0] and '"oil painting"' in report.skipped[1]
     assert not report_of(with_prompts(PLAIN, {"object": "pony"}), models).notes
     unsure = with_prompts(PLAIN, {"sky": "background"})
-    assert report_of(unsure, models).lines == ("Drafted a horse in front of background and grass.",)
+    assert report_of(unsure, models).lines == ("Drafted a horse in front of grass and other background.",)
+
+
+def test_a_large_fill_in_busy_surroundings_is_doubted(models):
+    lake = np.ascontiguousarray(read_sample("lake")[0][200:, :400])
+    large, fence = rectangle(SIZE, 60, 40, 340, 260), np.indices(SIZE)[1] % 9 < 3
+
+    def doubted(photo, mask):
+        return bool(beyond_reach(photo, plan_of(SIZE, hole_of((GRASS, "grass", mask), new=False))).doubted)
+
+    assert doubted(lake, large) and not (doubted(lake // 20, large) or doubted(lake, OBJECT) or doubted(lake, fence))
+    plan = plan_of(SIZE, hole_of((GRASS, "grass", large), new=False))
+    assert "51% of the frame" in paint(lake, plan, painter=Painter(check=False), models=models)[0].notes[0]
 
 
 def test_an_object_of_no_class_needs_a_checkpoint(models):

@@ -22,6 +22,7 @@ from ..painting.fill.paint import paint_filled
 from ..painting.keeping import keep_protected, relit_first
 from ..painting.loop import share_of
 from ..painting.prompts import Style
+from ..painting.reach import beyond_reach
 from ..planning.summary import describe_painting, quoted
 from ..values import Plan, Progress, Report, Result, Scene
 
@@ -62,6 +63,8 @@ def paint(
     report += _compared(picture, planned)
     if not painter.inpainter:
         report += _without_checkpoint(planned, painter.style)
+        if painter.filler is None or isinstance(painter.filler, BuiltinFiller):
+            report += beyond_reach(picture, planned)
     if tones_of(picture, planned.hidden()) is not None:
         report += Report(found=(TONED,))
     holes, objects = [h.region for h in planned.holes], [h.new_object.region for h in planned.holes if h.new_object]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..image.canvas import band_width
+from ..image.geometry import Box
 from ..image.masks import grow
 from ..image.regions import Region
 from ..loading.models import Models
@@ -23,6 +24,7 @@ Repaint = Callable[[np.ndarray, Plan, Sequence[int]], Sequence[Result]]
 
 _FAINTEST = 0.05
 _SAME_BOX = 0.5
+_PAINTED = 0.8
 _OBJECT_MARGIN = 0.04  # Of its longer side: what is repainted around an object that failed.
 
 
@@ -85,7 +87,7 @@ def checked(
 
 def _failure(verdict: Verdict, plan: Plan) -> str:
     if verdict.hole is None:
-        return f"The result still shows {verdict.name}. Remove again from the result, or paint over them."
+        return f"The detector still sees {verdict.name}. Remove again from the result, or paint over them."
     place = where(plan.holes[verdict.hole].region.box, plan.size)
     outcome = "did not appear clearly" if verdict.wanted else "is still seen"
     return f"The {verdict.name} {place} {outcome} (detector score {verdict.score:.2f})."
@@ -100,9 +102,14 @@ def _check_whole(picture: np.ndarray, plan: Plan, models: Models) -> tuple[Verdi
     for seen in Survey(picture, models).all_detections():
         spared = any(seen.box.intersect(box).area >= _SAME_BOX * seen.box.area for box in plan.spared)
         twice = any(seen.box.iou(other.box) >= _SAME_BOX for other in left)
-        if seen.category in absent and seen.score >= SURE and not (spared or twice):
+        if seen.category in absent and seen.score >= SURE and not (spared or twice or _is_painted(seen.box, plan)):
             left.append(seen)
     return (Verdict(None, counted(BY_ID[each.category].words for each in left), False, left[0].score),) if left else ()
+
+
+def _is_painted(box: Box, plan: Plan) -> bool:
+    """Whether a box holds little of the photo. From afar smears pass for people, and holes get a close look."""
+    return bool(plan.hidden(box).mean() > _PAINTED)
 
 
 def _check_holes(picture: np.ndarray, plan: Plan, models: Models) -> dict[int, Verdict]:

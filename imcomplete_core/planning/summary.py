@@ -68,6 +68,12 @@ def _is_plain(segment: Segment) -> bool:
     return named == category
 
 
+def _backgrounds(names: Sequence[str]) -> str:
+    named = [name for name in dict.fromkeys(names) if name != BACKGROUND]
+    others = BACKGROUND in names or len(named) >= _SHOWN
+    return listed(named[: _SHOWN - 1] + [f"other {BACKGROUND}"] * others) if named else BACKGROUND
+
+
 def _described(plan: Plan, added: str, filled: str, quote: Callable[[Segment], bool]) -> Report:
     if not plan.holes:
         return plan.report if plan.report.lines else Report(skipped=(EMPTY_MASK,))
@@ -87,7 +93,7 @@ def _described(plan: Plan, added: str, filled: str, quote: Callable[[Segment], b
     for hole, new in objects[:_MOST_OBJECTS]:
         place = f" {where(new.region.box, plan.size)}" * (len(plan.holes) > 1)
         behind = [name(segment) for segment in hole.segments if not segment.new]
-        done.append(f"{added} {name(new)}{place}{f' in front of {listed(behind)}' if behind else ''}.")
+        done.append(f"{added} {name(new)}{place}{f' in front of {_backgrounds(behind)}' if behind else ''}.")
         found += [f"Guesses{place}: {describe_guesses(hole.candidates)}."] * bool(hole.candidates)
     if len(objects) > _MOST_OBJECTS:
         done.append(f"{added} {counted(['smaller object'] * (len(objects) - _MOST_OBJECTS))} too.")
@@ -96,5 +102,5 @@ def _described(plan: Plan, added: str, filled: str, quote: Callable[[Segment], b
         areas[name(segment)] += segment.region.area
     if areas:
         holes = "the hole" if len(plan.holes) == 1 else counted(["hole"] * (len(plan.holes) - len(objects)))
-        done.append(f"{filled} {holes} with {listed([each for each, _ in areas.most_common()])}.")
+        done.append(f"{filled} {holes} with {_backgrounds([each for each, _ in areas.most_common()])}.")
     return plan.report + Report(found=tuple(found), done=tuple(done))
