@@ -162,7 +162,7 @@ def test_a_placed_cut_out_stands_in_its_spot_in_its_own_proportions_on_a_shadow(
 
 def test_an_object_is_placed_from_another_photo(models):
     result = place(GROUND, SPOT, read_sample("photographer")[0], pick="person", models=models)
-    assert result.report.done[0].startswith("Placed the person") and keeps_the_rest(result, GROUND, SPOT)
+    assert result.report.done[0].startswith("Placed the object") and keeps_the_rest(result, GROUND, SPOT)
     for source, options in ((CUTOUT * 0, {}), (GROUND, {"pick": "zebra"})):
         with pytest.raises(ImCompleteError, match="source"):
             place(GROUND, SPOT, source, models=models, **options)

@@ -73,7 +73,7 @@ def read_prop(source: Any, mask: Any, pick: str, models: Models) -> Prop:
         chosen = select_objects(picture, models, pick, marks, which="" if marks.any() else 1)
         if not chosen.objects:
             raise ImCompleteError(f"There is nothing to place from the source. {' '.join(chosen.report.lines)}")
-        outline, name = joined([each.region for each in chosen.objects + chosen.belongings]), chosen.objects[0].name
+        outline, name = joined([each.region for each in chosen.objects + chosen.belongings]), pick.strip() or name
     elif marks.any():
         outline, report = tightened(picture, Region.of(marks), models)
     elif clear.any():
@@ -124,7 +124,7 @@ def place_prop(
             "There is no ground at its foot, so it has no shadow.": not stands(outline.box, scene.labels, canvas.size),
             "A much smaller mark beside the spot was left as it is.": len(spots) < len(holes),
         }
-        report += Report(done=(f"Placed the {prop.name} at {size} pixels.",), doubted=tuple(filter(notes.get, notes)))
+        report += Report(done=(f"Placed the object at {size} pixels.",), doubted=tuple(filter(notes.get, notes)))
         report, placed = report + hidden, [*placed, outline]
     result = Result(canvas.picture, canvas.changed, report)
     if not (painter and painter.inpainter):
