@@ -32,13 +32,11 @@ _CUT_OUT = "The mask was painted loosely, so the object was cut out inside it."
 class Load:
     """The object in `outline`, and the `warp` that carries it.
 
-    `vacated` is repainted where it stood, and its `shadow` goes with it. It stays inside `room`, if it has one, and
-    with `behind` it passes behind objects that stand nearer.
+    Its `shadow` goes with it. It stays inside `room`, if it has one, and with `behind` passes behind what is nearer.
     """
 
     outline: Region
     warp: Warp
-    vacated: Region
     shadow: Region = NOWHERE
     room: Region | None = None
     behind: bool = False

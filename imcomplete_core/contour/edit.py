@@ -11,6 +11,7 @@ from ..image import masks
 from ..image.geometry import MAP_SIDE, Box, Size, at_most, resize_labels
 from ..image.inputs import describe
 from ..image.regions import Region
+from ..selection.things import NOWHERE
 from ..values import Report
 
 MOST_OBJECTS = 64
@@ -23,7 +24,7 @@ class Edit:
     """Two uint8 maps of `box`, which holds every outline: each pixel's object before and after, or 0 for none.
 
     `tolerance` is how many pixels the old outline may be off. That much more is repainted along it. `loads` are the
-    objects that a warp carries, and `rest` is the edit that then remains for the contour network.
+    objects that a warp carries out of `vacated`, and `rest` is the edit that then remains for the contour network.
     """
 
     size: Size
@@ -33,6 +34,7 @@ class Edit:
     report: Report = field(default_factory=Report)
     tolerance: float = 0
     loads: tuple[Load, ...] = ()
+    vacated: Region = NOWHERE
     rest: "Edit | None" = None
 
     @classmethod

@@ -65,32 +65,36 @@ def with_warps(
     """The edit with a load for each warp, and what is left for the network. `outlined` objects need no cutting out."""
     if not warps:
         return edit
-    frame, loads, report = edit.size, [], edit.report
+    frame, whole, loads, report = edit.size, Box.of(edit.size), [], edit.report
+    olds = {labels: _region(edit.before, labels, edit.box) for labels in warps}
+    moved = {labels: warp.carried(olds[labels], frame) for labels, warp in warps.items()}
     kept = [label for label in range(1, int(edit.before.max()) + 1) if not any(label in each for each in warps)]
-    before = [_region(edit.before, (label,), edit.box) for label in kept]
-    after = [_region(edit.after, kept, edit.box)]
+    before, after = [_region(edit.before, (label,), edit.box) for label in kept], [_region(edit.after, kept, edit.box)]
+    vacated = grown(joined(list(olds.values())), fringe(frame) + edit.tolerance, before, frame)
+    reach = REACH * max(frame) + edit.tolerance
     for labels, warp in warps.items():
-        old, moved = (own := _region(edit.before, labels, edit.box)), warp.carried(own, frame)
-        reach = REACH * max(frame) + edit.tolerance
-        view = joined([old, moved]).box.join(edit.box).padded(int(reach) + 1, frame)
-        shape, new = moved.on(view), edit.inclusion(view)
-        least = max(_LOBE * max(moved.box.size), 2)
-        cuts, lobes = _beyond(shape, new > 0, least), _beyond(np.isin(new, labels), shape, least)
-        lobes &= ~warped_outlines(edit, warps)[view.slices] if len(warps) > 1 else lobes
-        room = Region.of(grow((new > 0) | old.on(view), reach) & ~(grow(cuts, reach) & (new == 0) & cuts.any()), view)
-        body, found = (old, Report()) if outlined else tightened(picture, old, models)
-        vacated = grown(old, fringe(frame) + edit.tolerance, before[: len(kept)], frame)
-        loads.append(Load(body, warp, vacated, room=room, behind=behind))
+        view = joined([olds[labels], moved[labels], _region(edit.after, labels, edit.box)]).box
+        view = view.padded(int(reach) + 1, frame)
+        shape, numbers, least = moved[labels].on(view), edit.inclusion(view), _LOBE * max(moved[labels].box.size) + 1
+        cuts = _beyond(shape, numbers > 0, least)
+        lobes = _beyond(_among(numbers, labels), union(list(moved.values()), view), least)
+        room = grow((numbers > 0) | olds[labels].on(view), reach) & ~(grow(cuts, reach) & (numbers == 0))
+        body, found = (olds[labels], Report()) if outlined else tightened(picture, olds[labels], models)
+        loads.append(Load(body, warp, room=Region.of(room, view), behind=behind))
         before.append(Region.of(shape & ~cuts, view))
         after.append(Region.of(shape & ~cuts | lobes, view))
         report += found
-    whole, before = Box.of(frame), [each for each in before if each.box.area]
-    rest = edit_outlines(union(before, whole), union(after, whole), before, edit.tolerance)
-    return replace(edit, loads=tuple(loads), rest=replace(rest, report=Report()), report=report)
+    rest = edit_outlines(union(before, whole), union(after, whole), [each for each in before if each.box.area])
+    rest = replace(rest, report=Report(), tolerance=edit.tolerance)
+    return replace(edit, loads=tuple(loads), vacated=vacated, rest=rest, report=report)
+
+
+def _among(numbers: np.ndarray, labels: Sequence[int]) -> np.ndarray:
+    return np.isin(np.arange(256), labels)[numbers]
 
 
 def _region(numbers: np.ndarray, labels: Sequence[int], box: Box) -> Region:
-    return Region.of(np.isin(np.arange(256), labels)[numbers], box)
+    return Region.of(_among(numbers, labels), box)
 
 
 def _beyond(mask: np.ndarray, other: np.ndarray, least: float) -> np.ndarray:

@@ -13,11 +13,12 @@ from ..compositing.warp import Warp
 from ..image.canvas import Canvas
 from ..image.geometry import Box, Size
 from ..image.inputs import find_holes
-from ..image.regions import Region, union
+from ..image.regions import Region
 from ..loading.models import Models
 from ..painting.grounding import shadow_strength
 from ..perception.scene import read_scene
 from ..planning.removal import plan_background
+from ..selection.growth import Area
 from ..selection.neighbours import grown, halo
 from ..selection.things import NOWHERE, UNNAMED
 from ..values import Progress, Report, Result, Scene
@@ -32,6 +33,7 @@ _CUT = 0.12  # Of an object's size: a longer stretch of its outline on the frame
 def carry(
     picture: np.ndarray,
     loads: Sequence[Load],
+    vacated: Area,
     names: Sequence[str] = (),
     *,
     copy: bool = False,
@@ -40,12 +42,12 @@ def carry(
     models: Models,
     progress: Progress | None = None,
 ) -> Result:
-    """The picture with each load set down where its warp says. `names` are what must not come back in their place."""
+    """The picture with each load set down where its warp says, and with background, not `names`, in `vacated`."""
     frame: Size = (picture.shape[0], picture.shape[1])
     cleared, report = Result(picture, np.zeros(frame, bool)), Report()
     if not copy or any(load.shadow.box.area for load in loads):  # A shadow is measured against the bare ground.
         options: dict[str, Any] = {"seed": seed, "painter": painter, "models": models, "progress": progress}
-        cleared, scene = vacate(picture, [load.vacated for load in loads], names, **options)
+        cleared, scene = vacate(picture, vacated, names, **options)
     if copy:  # The original may stand in front of its copy.
         scene = read_scene(picture, (), models)
     canvas = Canvas(picture if copy else cleared.picture)
@@ -67,7 +69,7 @@ def carry(
 
 def vacate(
     picture: np.ndarray,
-    regions: Sequence[Region],
+    area: Area,
     names: Sequence[str],
     *,
     seed: int,
@@ -75,10 +77,11 @@ def vacate(
     models: Models,
     progress: Progress | None,
 ) -> tuple[Result, Scene]:
-    """The picture with background in `regions`, and its scene. Only a checkpoint's work is checked."""
-    holes = find_holes(union(regions, Box.of(picture.shape)))
+    """The picture with background in an area, and its scene. Only a checkpoint's work is checked."""
+    holes = find_holes(area.mask)
     scene, painter = read_scene(picture, holes, models, describe=False), painter or Painter()
-    planned = plan_background(picture, holes, models, [each for each in names if each != UNNAMED])
+    planned = plan_background(picture, holes, models, [each for each in names if each != UNNAMED], scene)
+    planned = replace(planned, protected=area.protected, relit=area.relit)
     painter = painter if painter.inpainter else replace(painter, check=False, retries=0)
     (result,) = paint(picture, planned, [seed], painter=painter, models=models, progress=progress)
     return replace(result, report=Report(doubted=result.report.doubted)), replace(scene, labels=planned.layout)

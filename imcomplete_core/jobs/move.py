@@ -17,7 +17,7 @@ from ..values import Progress, Report, Result
 from ..vocabulary.names import counted
 from .carry import carry
 from .paint import Painter
-from .subject import Subject, find_subject
+from .subject import find_subject
 
 _IN_PLACE = Report(skipped=("The object is not shifted, scaled, mirrored or turned, so the picture is unchanged.",))
 _LEAVES = Report(skipped=("The object would leave the frame, so the picture is unchanged. To erase it, use Remove.",))
@@ -76,16 +76,24 @@ def move(
     """
     picture, models, motion = as_picture(image), models or Models(), Motion(by, scale, mirror, rotate)
     frame = (picture.shape[0], picture.shape[1])
-    subject = find_subject(picture, mask, names, marks, shadow, models) if str(motion) else Subject(_IN_PLACE)
-    if not subject.outline.box.area:
-        return Result(picture, np.zeros(frame, bool), subject.report)
+    subject = find_subject(picture, mask, names, marks, shadow, models) if str(motion) else _IN_PLACE
+    if isinstance(subject, Report):
+        return Result(picture, np.zeros(frame, bool), subject)
     warp, casts = motion.warp(subject.outline.box, frame), bool(subject.shadow.box.area)
     if not warp.carried(subject.outline, frame).box.area:
         return Result(picture, np.zeros(frame, bool), _LEAVES)
     room = grown(warp.carried(subject.mask, frame), REACH * max(frame), [], frame) if subject.mask else None
-    load = Load(subject.outline, warp, subject.vacated, subject.shadow, room, behind)
+    load = Load(subject.outline, warp, subject.shadow, room, behind)
     result = carry(
-        picture, [load], subject.names, copy=copy, seed=seed, painter=painter, models=models, progress=progress
+        picture,
+        [load],
+        subject.vacated,
+        subject.names,
+        copy=copy,
+        seed=seed,
+        painter=painter,
+        models=models,
+        progress=progress,
     )
     done = f"{'Copied' if copy else 'Moved'} {counted(subject.names)}{' and the shadow' * casts}: {motion}."
     return replace(result, report=Report(done=(done,)) + subject.report + result.report)

@@ -64,10 +64,10 @@ def replace_with(
     """One picture for each seed, with `new` in place of the object of `find_subject`."""
     picture = as_picture(image)
     old = find_subject(picture, mask, names, marks, shadow, models)
-    if not old.outline.box.area:
-        return [Result(picture, np.zeros(picture.shape[:2], bool), old.report) for _ in seeds]
+    if isinstance(old, Report):
+        return [Result(picture, np.zeros(picture.shape[:2], bool), old) for _ in seeds]
     options: dict[str, Any] = {"painter": painter, "models": models, "progress": share_of(progress, 0, 2)}
-    cleared, _ = vacate(picture, [old.vacated], old.names, seed=seeds[0], **options)
+    cleared, _ = vacate(picture, old.vacated, old.names, seed=seeds[0], **options)
     spot = _spot(old.mask or old.outline, picture.shape, given=old.mask is not None)
     options["progress"] = share_of(progress, 1, 2)
     if isinstance(new, Prop):

@@ -13,11 +13,13 @@ from ..contour.render import render_sites
 from ..contour.sites import Site, as_depth, prepare_sites
 from ..contour.warping import fitted_warps, stretching_warps, warped_outlines, with_warps
 from ..errors import ImCompleteError
+from ..image.geometry import Box
 from ..image.inputs import as_mask, as_picture
 from ..image.masks import components
 from ..image.regions import Region
 from ..loading.models import Models
 from ..painting.loop import share_of
+from ..selection.growth import Area
 from ..selection.selector import select_objects
 from ..selection.things import shared
 from ..values import Progress, Report, Result
@@ -151,7 +153,7 @@ def prepare_reshape(
     """
     warped = Result(picture, np.zeros(edit.of(picture).size, bool))
     if edit.loads:
-        warped = carry(picture, edit.loads, models=models, **painting)
+        warped = carry(picture, edit.loads, Area(edit.vacated.on(Box.of(edit.size)), ()), models=models, **painting)
     return Prepared(warped, edit, prepare_sites(warped.picture, edit.rest or edit, models, as_depth(depth), structure))
 
 
