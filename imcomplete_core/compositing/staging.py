@@ -21,6 +21,7 @@ from ..vocabulary.names import counted
 from .cutout import Cutout
 
 _TOUCHED = 0.01  # Of the cut-out: a smaller overlap with a rough outline is no overlap.
+_SURE = 0.9  # A knot in the wood that is taken for an object would bite a piece out of the cut-out.
 _MOST_HIDDEN = 0.8
 _SHADOW_SIDE = 384
 _LIT = 0.04  # The share of light that a fill may differ by without any shadow.
@@ -50,7 +51,7 @@ def set_down(
 
 def nearer(scene: Scene, outline: Region, least: float) -> list[Instance]:
     """The scene's objects that stand in front of an outline, and overlap it by over `least` pixels."""
-    close = (each for each in scene.instances if each.box.intersect(outline.box).area)
+    close = (each for each in scene.instances if each.score >= _SURE and each.box.intersect(outline.box).area)
     return [each for each in close if stands_in_front(each, outline.box) and shared(each.region(), outline) > least]
 
 

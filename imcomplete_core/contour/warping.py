@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..compositing.load import REACH, Load, fringe, tightened
+from ..compositing.given import Reading, fringe, read_given
+from ..compositing.load import REACH, Load
 from ..compositing.warp import Warp
 from ..image.geometry import Box
 from ..image.masks import components, distance_to, grow
@@ -14,6 +15,7 @@ from ..loading.models import Models
 from ..painting.grounding import pivot
 from ..perception.faces import find_face
 from ..selection.neighbours import grown
+from ..selection.things import NOWHERE
 from ..values import Report
 from .bending import keep_faces
 from .edit import Edit, edit_outlines
@@ -70,7 +72,8 @@ def with_warps(
     moved = {labels: warp.carried(olds[labels], frame) for labels, warp in warps.items()}
     kept = [label for label in range(1, int(edit.before.max()) + 1) if not any(label in each for each in warps)]
     before, after = [_region(edit.before, (label,), edit.box) for label in kept], [_region(edit.after, kept, edit.box)]
-    vacated = grown(joined(list(olds.values())), fringe(frame) + edit.tolerance, before, frame)
+    read = {key: Reading(old, old) if outlined else read_given(picture, old, models) for key, old in olds.items()}
+    vacated = grown(joined([each.goes for each in read.values()]), fringe(frame) + edit.tolerance, before, frame)
     reach = REACH * max(frame) + edit.tolerance
     for labels, warp in warps.items():
         view = joined([olds[labels], moved[labels], _region(edit.after, labels, edit.box)]).box
@@ -79,11 +82,10 @@ def with_warps(
         cuts = _beyond(shape, numbers > 0, least)
         lobes = _beyond(_among(numbers, labels), union(list(moved.values()), view), least)
         room = grow((numbers > 0) | olds[labels].on(view), reach) & ~(grow(cuts, reach) & (numbers == 0))
-        body, found = (olds[labels], Report()) if outlined else tightened(picture, olds[labels], models)
-        loads.append(Load(body, warp, room=Region.of(room, view), behind=behind))
+        loads.append(Load(read[labels].outline, warp, NOWHERE, Region.of(room, view), behind, read[labels].softness))
         before.append(Region.of(shape & ~cuts, view))
         after.append(Region.of(shape & ~cuts | lobes, view))
-        report += found
+        report += read[labels].report
     rest = edit_outlines(union(before, whole), union(after, whole), [each for each in before if each.box.area])
     rest = replace(rest, report=Report(), tolerance=edit.tolerance)
     return replace(edit, loads=tuple(loads), vacated=vacated, rest=rest, report=report)

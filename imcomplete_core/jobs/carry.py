@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..compositing.cutout import lift
-from ..compositing.load import Load, fringe
+from ..compositing.load import Load
 from ..compositing.staging import in_front, lift_shadow, nearer, set_down
 from ..compositing.warp import Warp
 from ..image.canvas import Canvas
@@ -52,8 +52,7 @@ def carry(
         scene = read_scene(picture, (), models)
     canvas = Canvas(picture if copy else cleared.picture)
     for load in sorted(loads, key=lambda load: load.warp.reach(load.outline.box).bottom):
-        reach = max(fringe(frame), 2) if load.room else None
-        cutout = lift(picture, load.outline, reach).warped(load.warp, frame)
+        cutout = lift(picture, load.outline, load.softness).warped(load.warp, frame)
         outline, shadow = cutout.outline, None
         if load.shadow.box.area:
             lifted = lift_shadow(picture, cleared.picture, load.shadow, load.outline)
@@ -107,7 +106,7 @@ def _missing_parts(load: Load, new: Region, scene: Scene) -> Report:
         notes.append("The frame cut it off, and that edge now shows. Complete can paint the missing part.")
     if any(new.on(Box(*side)).sum() > least >= cut.area for side, cut in zip(sides, cuts, strict=True)):
         notes.append("A part of it now lies outside the frame.")
-    around = grown(outline, halo(outline, frame) + max(frame) / 100, [], frame)
+    around = grown(outline, halo(outline, frame) / 2 + max(frame) / 100, [], frame)
     if front := nearer(scene, around, least * max(frame) / 200):
         names = counted(BY_ID[each.category].words for each in front)
         notes.append(f"It may have been partly hidden by {names}. That part is missing: Complete can paint it.")

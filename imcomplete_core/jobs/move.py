@@ -83,7 +83,7 @@ def move(
     if not warp.carried(subject.outline, frame).box.area:
         return Result(picture, np.zeros(frame, bool), _LEAVES)
     room = grown(warp.carried(subject.mask, frame), REACH * max(frame), [], frame) if subject.mask else None
-    load = Load(subject.outline, warp, subject.shadow, room, behind)
+    load = Load(subject.outline, warp, subject.shadow, room, behind, subject.softness)
     result = carry(
         picture,
         [load],

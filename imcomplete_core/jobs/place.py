@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..compositing.cutout import Cutout, lift
-from ..compositing.load import tightened
+from ..compositing.given import read_given
 from ..compositing.matching import light_of, relit, resampled_like
 from ..compositing.staging import in_front, set_down
 from ..compositing.warp import Warp
@@ -75,7 +75,7 @@ def read_prop(source: Any, mask: Any, pick: str, models: Models) -> Prop:
             raise ImCompleteError(f"There is nothing to place from the source. {' '.join(chosen.report.lines)}")
         outline, name = joined([each.region for each in chosen.objects + chosen.belongings]), pick.strip() or name
     elif marks.any():
-        outline, report = tightened(picture, Region.of(marks), models)
+        outline, _, _, report = read_given(picture, Region.of(marks), models)
     elif clear.any():
         outline = Region.of(~clear)
     else:

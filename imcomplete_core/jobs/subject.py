@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from ..compositing.load import fringe, tightened
+from ..compositing.given import fringe, read_given
 from ..contour.lines import filled
 from ..image.geometry import Box
 from ..image.inputs import EMPTY_MASK, as_mask
 from ..image.masks import grow
 from ..image.regions import Region, joined, union
 from ..loading.models import Models
+from ..painting.grounding import shaded
 from ..selection.growth import Area, removal_area
+from ..selection.neighbours import grown, halo
 from ..selection.selector import select_objects
-from ..selection.things import UNNAMED
+from ..selection.things import UNNAMED, Selection
 from ..values import Report
 
+_HALO = 0.45  # Of a removal's. The matte takes the object's soft edge along, and the rest is better left real.
 _REFLECTION = "Its reflection was removed, and no new one is drawn."
 _SHADOW_STAYS = "A shadow outside the mask stays where it is. Name the object or point at it to take its shadow too."
 
@@ -31,6 +34,7 @@ class Subject:
     vacated: Area
     names: tuple[str, ...] = (UNNAMED,)
     mask: Region | None = None
+    softness: float | None = None
 
 
 def find_subject(
@@ -51,12 +55,21 @@ def find_subject(
         outline = joined([each.region for each in chosen.objects + chosen.belongings])
         report = chosen.report + Report(doubted=(_REFLECTION,) * (chosen.shadow.area > chosen.cast.area))
         return Subject(
-            report, outline, chosen.cast, removal_area(picture, chosen), tuple(o.name for o in chosen.objects)
+            report, outline, chosen.cast, _vacated(picture, chosen, outline), tuple(o.name for o in chosen.objects)
         )
     if not given.any():
         return Report(skipped=(EMPTY_MASK,))
     area = Region.of(filled(given))
-    outline, report = tightened(picture, area, models)
-    report += Report(found=() if shade.box.area else (_SHADOW_STAYS,))
-    vacated = Area(grow(union([area, shade], Box.of(frame)), fringe(frame)), ())
-    return Subject(report, outline, shade, vacated, mask=area)
+    reading = read_given(picture, area, models)
+    report = reading.report + Report(found=() if shade.box.area else (_SHADOW_STAYS,))
+    vacated = Area(grow(union([reading.goes, shade], Box.of(frame)), fringe(frame)), ())
+    return Subject(report, reading.outline, shade, vacated, mask=area, softness=reading.softness)
+
+
+def _vacated(picture: np.ndarray, chosen: Selection, outline: Region) -> Area:
+    """As for a removal, but closer around the object, except under its feet."""
+    reach = round(_HALO * halo(outline, chosen.size))
+    area = removal_area(picture, replace(chosen, objects=chosen.objects + chosen.belongings, belongings=()), reach)
+    wide = grown(outline, halo(outline, chosen.size), area.protected, chosen.size)
+    under = shaded(outline, chosen.size)
+    return area._replace(mask=area.mask | Region(under.box, under.mask & wide.on(under.box)).on(Box.of(chosen.size)))

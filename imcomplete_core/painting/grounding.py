@@ -14,8 +14,9 @@ _SIDE = 256  # The shadow is drawn at no more than this size.
 _REACH = 0.2  # Of the object's longer side.
 _FOOTING = 0.22  # Of the object's size: what is no higher than this above its lowest point may touch the ground.
 _CONTACT, _UNDER, _AMBIENT = 0.7, 0.6, 0.45  # How dark the line of contact is, a low gap, and the pool around them.
+_EDGE = 0.35
 _FADE = 0.03
-_FAINTEST = 0.006
+_FAINTEST, _VISIBLE = 0.006, 0.15
 _AIR = [BY_NAME[name].id for name in ("sky-other-merged", "ceiling-merged")]
 
 
@@ -50,12 +51,23 @@ def shadow_strength(picture: np.ndarray, outline: Region) -> float:
     return _survey(picture, outline)[2]
 
 
+def shaded(outline: Region, frame: Size) -> Region:
+    """Where an object's contact shadow would be dark enough to miss."""
+    view, _, shade = _drawn(outline, frame)
+    return Region.of(resize(shade, view.size) > _VISIBLE, view)
+
+
+def _drawn(outline: Region, frame: Size) -> tuple[Box, np.ndarray, np.ndarray]:
+    """A view around an outline, and the outline and its contact shadow at a small size."""
+    view = outline.box.padded(round(_REACH * max(outline.box.size)) + 2, frame)
+    shape = resize_mask(outline.on(view), at_most(view.size, _SIDE), cover=0.3)
+    return view, shape, _shade(shape)
+
+
 def _survey(picture: np.ndarray, outline: Region) -> tuple[Box, np.ndarray, float]:
-    """A view around an outline, its contact shadow at a small size, and the share of that which the picture has."""
-    view = outline.box.padded(round(_REACH * max(outline.box.size)) + 2, (picture.shape[0], picture.shape[1]))
-    size = at_most(view.size, _SIDE)
-    shape = resize_mask(outline.on(view), size, cover=0.3)
-    shade, grey, ground = _shade(shape), rgb(picture[view.slices], size).mean(2), ~grow(shape, 1)
+    """The view and the shadow of `_drawn`, and the share of that shadow which the picture has."""
+    view, shape, shade = _drawn(outline, (picture.shape[0], picture.shape[1]))
+    grey, ground = rgb(picture[view.slices], (shape.shape[0], shape.shape[1])).mean(2), ~grow(shape, 1)
     dark, beside = ground & (shade > 0.5 * shade[ground].max(initial=0)), ground & (shade < 0.05)
     beside[: Box.around(dark).top] = False
     if not (dark.any() and beside.any()):
@@ -89,5 +101,7 @@ def _shade(shape: np.ndarray) -> np.ndarray:
     middle = (2 * ground + lowest.max()) / 3 - 0.02 * size
     light = 1 - _CONTACT * pool(np.exp(-gap / 0.025) * low, lowest, lowest, 0.014, 0.018)
     light *= 1 - _UNDER * pool(np.exp(-np.square(gap / 0.2)) * low, lowest, ground, 0.022, 0.04)
+    lying = np.clip(2 * box.width / box.height - 1.2, 0, 1)  # A wide thing is near the ground all along its edge.
+    light *= 1 - _EDGE * pool(lying * np.exp(-np.square(gap / 0.6)), lowest, lowest, 0.025, 0.03)
     light *= 1 - _AMBIENT * pool(np.exp(-gap / 0.6), middle, middle, 0.06, 0.1)
     return np.asarray(1 - light, np.float32)
