@@ -1,13 +1,13 @@
 """Deciding how much of an outline's change is the same object, moved, scaled, slimmed or bent."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
+from itertools import islice
 
 import cv2
 import numpy as np
 
 from ..compositing.warp import Warp
-from ..image.geometry import Box, Size, at_most, resize_mask
+from ..image.geometry import Box, at_most, resize_mask
 from ..image.masks import distance_to, grow
 from ..image.pictures import rgb
 from ..image.regions import Region
@@ -18,11 +18,12 @@ from .bending import Rigidity, fit_bends
 
 _SIDE = 256
 _SAME = 1.5  # Pixels at that size: outlines this close coincide.
-_LOCAL = 0.4  # An edit that leaves this share of the outline in place is a local one.
+_LOCAL = 0.35  # An edit that leaves this share of the outline in place is a local one.
 _EXACT = 0.002  # Of the area: an affine map that leaves less is what the artist did, however far it stretches.
 _GAIN = 0.8  # A suppler warp must leave under this share of what the last one left.
 _ENOUGH, _LEAST = 0.04, 0.45  # The share of the change left unexplained that ends the search, and that fails it.
-_LOCAL_LEAST = 0.3
+_LOCAL_LEAST, _STIFF_LEAST = 0.3, 0.1
+_LOCAL_AREA = 0.17  # A local edit that changes the area by more, as a logarithm, is affine or else no warp.
 _WOBBLE = 0.008  # Of the object's size: a hand's wobble, which a redrawn outline's warp need not follow.
 _LOCAL_STRAIN, _STRAIN = 1.4, 1.8  # How much more one part may be stretched than the rest.
 _STRAIGHT = 0.2  # Of the object's size: the length of an edge that must stay straight.
@@ -37,20 +38,23 @@ def explain(picture: np.ndarray, old: Region, new: Region, models: Models, force
     view = old.box.join(new.box).padded(max(new.box.size) // 8 + 2, frame)
     size = at_most(view.size, _SIDE)
     was, will = (resize_mask(region.on(view), size) for region in (old, new))
-    edge = will & ~grow(will, -1)
-    local = edge.any() and (distance_to(was & ~grow(was, -1))[edge] <= _SAME).mean() > _LOCAL
-    slack = 0 if local else _WOBBLE * max(new.box.size) * size[0] / view.height
-    change = _misfit(was, will, 0)
-    best, least = None, np.inf if forced else _LOCAL_LEAST if local else _LEAST
-    for warp in _candidates(old, new, frame, local, cache(lambda: rigidity(picture, old, models))):
+    edges = [(padded := np.pad(each, 1)) & ~grow(padded, -1) for each in (was, will)]
+    local = edges[1].any() and (distance_to(edges[0])[edges[1]] <= _SAME).mean() > _LOCAL
+    wobble, change = _WOBBLE * max(new.box.size) * size[0] / view.height, max(_misfit(was, will, 0), 1)
+    slack, least, most_strain = (0, _LOCAL_LEAST, _LOCAL_STRAIN) if local else (wobble, _LEAST, _STRAIN)
+    # A supple warp could also squeeze an object into what a large cut leaves of it.
+    stiff = local and not forced and abs(np.log(new.area / old.area)) > _LOCAL_AREA
+    if stiff:
+        slack, least = wobble, _STIFF_LEAST
+    if forced:
+        least, most_strain = np.inf, _STRAIN
+    best = None
+    for warp in islice(_candidates(picture, old, new, local, models), 1 if stiff else None):
         moved = warp.covered(old, view, size)
-        if _misfit(moved, will, 1) < _EXACT * will.sum() and warp.bend is None and change > 4 * _EXACT * will.sum():
+        if warp.bend is None and _misfit(moved, will, 1) < _EXACT * will.sum() < change / 4:
             return warp
-        sound = _strain(warp.sources(view, size), moved, view, local) <= (
-            _LOCAL_STRAIN if local and not forced else _STRAIN
-        )
-        left = _misfit(moved, will, slack) / max(change, 1)
-        if (sound or least == np.inf) and left < (_GAIN * least if best else least):
+        sound = least == np.inf or _strain(warp.sources(view, size), moved, view, local) <= most_strain
+        if sound and (left := _misfit(moved, will, slack) / change) < (_GAIN * least if best else least):
             best, least = warp, left
         if best and least < _ENOUGH:
             break
@@ -71,11 +75,12 @@ def rigidity(picture: np.ndarray, outline: Region, models: Models) -> Rigidity:
     return Rigidity(face, Region.of(resize_mask(lines.view(bool), view.size) & outline.mask, view))
 
 
-def _candidates(old: Region, new: Region, frame: Size, local: bool, rigid: Callable[[], Rigidity]) -> Iterator[Warp]:
+def _candidates(picture: np.ndarray, old: Region, new: Region, local: bool, models: Models) -> Iterator[Warp]:
     """Warps from stiff to supple."""
+    frame = (picture.shape[0], picture.shape[1])
     affine = fit_affine(old, new, frame)
     yield affine
-    yield from fit_bends(old, new, frame, Warp(np.eye(2, 3)) if local else affine, rigid())
+    yield from fit_bends(old, new, frame, Warp(np.eye(2, 3)) if local else affine, rigidity(picture, old, models))
 
 
 def _misfit(shape: np.ndarray, goal: np.ndarray, slack: float) -> int:
