@@ -163,6 +163,8 @@ def test_a_placed_cut_out_stands_in_its_spot_in_its_own_proportions_on_a_shadow(
 def test_an_object_is_placed_from_another_photo(models):
     result = place(GROUND, SPOT, read_sample("photographer")[0], pick="person", models=models)
     assert result.report.done[0].startswith("Placed the object") and keeps_the_rest(result, GROUND, SPOT)
+    product = place(GROUND, SPOT, np.where(FIGURE[..., None], SKIN, np.uint8(245)), match=False, models=models)
+    assert red(product.picture).sum() > 2000 and (product.picture.min(2) > 200).sum() < 50
     for source, options in ((CUTOUT * 0, {}), (GROUND, {"pick": "zebra"})):
         with pytest.raises(ImCompleteError, match="source"):
             place(GROUND, SPOT, source, models=models, **options)

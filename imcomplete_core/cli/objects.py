@@ -57,4 +57,4 @@ def new_object_from(session: "Session", task: "Task") -> "str | Prop":
     if not getattr(session.options, "from"):
         return str(session.options.object)
     source = session.photo(task, "from").picture
-    return read_prop(source, session.mask(task, "from_mask"), session.options.pick, session.models)
+    return read_prop(source, session.mask(task, "from_mask", of="from"), session.options.pick, session.models)

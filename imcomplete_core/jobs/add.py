@@ -50,8 +50,8 @@ def plan_addition(image: Any, mask: Any, *, name: str = "", seed: int = 0, model
     guesses = guess_objects(scene, models, name)
     planned = plan_guesses(scene, guesses, models, seed)
     holes = tuple(hole for hole, guess in zip(planned.holes, guesses, strict=True) if guess.words != NO_OBJECT)
-    report = replace(planned.report, done=(), found=() if name.strip() else planned.report.found)
-    return replace(planned, holes=holes, report=report + Report(skipped=() if holes else (_NOTHING,)))
+    holes = tuple(replace(hole, candidates=()) for hole in holes) if name.strip() else holes
+    return replace(planned, holes=holes, report=planned.report + Report(skipped=() if holes else (_NOTHING,)))
 
 
 def paint_addition(
@@ -82,7 +82,7 @@ def _only(plan: Plan, silhouettes: bool) -> Plan:
         region = hole.segments[-1].region if silhouettes else hole.region
         return replace(hole, region=region, segments=(replace(hole.segments[-1], region=region),))
 
-    return replace(plan, holes=tuple(map(alone, plan.holes)))
+    return replace(plan, holes=tuple(map(alone, plan.holes)), fingerprint=b"")
 
 
 def _cut_out(picture: np.ndarray, painted: Result, plan: Plan, models: Models, drafted: bool) -> Result:

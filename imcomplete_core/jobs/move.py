@@ -14,7 +14,6 @@ from ..loading.models import Models
 from ..painting.grounding import pivot
 from ..selection.neighbours import grown
 from ..values import Progress, Report, Result
-from ..vocabulary.names import counted
 from .carry import carry
 from .paint import Painter
 from .subject import find_subject
@@ -95,5 +94,5 @@ def move(
         models=models,
         progress=progress,
     )
-    done = f"{'Copied' if copy else 'Moved'} {counted(subject.names)}{' and the shadow' * casts}: {motion}."
+    done = f"{'Copied' if copy else 'Moved'} {subject.words}{' and the shadow' * casts}: {motion}."
     return replace(result, report=Report(done=(done,)) + subject.report + result.report)

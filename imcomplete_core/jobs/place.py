@@ -15,6 +15,7 @@ from ..errors import ImCompleteError
 from ..image.canvas import Canvas, band_width
 from ..image.geometry import Box, Size, at_most, resize
 from ..image.inputs import EMPTY_MASK, as_mask, as_picture, find_holes
+from ..image.masks import components, grow
 from ..image.pictures import has_alpha, white
 from ..image.regions import Region, joined
 from ..loading.models import Models
@@ -24,7 +25,7 @@ from ..planning.silhouette import fit_inside
 from ..selection.marks import read_marks
 from ..selection.neighbours import grown
 from ..selection.selector import outline_in, select_objects
-from ..selection.things import NOWHERE, UNNAMED
+from ..selection.things import NOWHERE, UNNAMED, shared
 from ..values import HolePlan, Plan, Progress, Report, Result, Segment
 from ..vocabulary.classes import UNKNOWN
 from .finish import finish
@@ -32,6 +33,7 @@ from .paint import Painter
 
 STRENGTH = 0.3  # Of the diffusion finish: enough to relight the object, and too little to make it another.
 _SMALL_SPOT = 0.04  # A spot with less than this share of the largest one's area is a slip of the brush.
+_RIM = 0.02
 _SOFT = 1.6  # An enlargement that shows.
 
 
@@ -79,7 +81,7 @@ def read_prop(source: Any, mask: Any, pick: str, models: Models) -> Prop:
     elif clear.any():
         outline = Region.of(~clear)
     else:
-        outline = outline_in(picture, Box(1, 1, frame.right - 1, frame.bottom - 1), models)
+        outline = _main_object(picture, models)
         report = Report(doubted=("The source has no transparency or mask, so its main object was cut out.",))
     if not outline.box.area:
         raise ImCompleteError("The source shows no object. Give a cut-out with transparency, or mark the object in it.")
@@ -131,6 +133,17 @@ def place_prop(
         return result
     parts = (HolePlan(each, (), (Segment(UNKNOWN, prop.name, each),)) for each in placed if each.box.area)
     return finish(result, Plan(canvas.size, scene.labels, tuple(parts)), STRENGTH, painter, seed, models, progress)
+
+
+def _main_object(picture: np.ndarray, models: Models) -> Region:
+    """What fills a picture. If SAM answers with the backdrop, which runs along the frame, it is what that surrounds."""
+    frame = Box.of(picture.shape)
+    found = outline_in(picture, Box(1, 1, frame.right - 1, frame.bottom - 1), models).on(frame)
+    rim = grow(~np.pad(np.ones(frame.size, bool), 1), _RIM * max(frame.size) + 2)[1:-1, 1:-1]
+    if found[rim].mean() < 0.5:
+        return Region.of(found)
+    inner = (each for each in components(~found) if shared(each, Region(frame, rim)) < 0.2 * each.area)
+    return next(inner, NOWHERE)
 
 
 def _fitted(outline: Region, spot: Region, frame: Size, mirror: bool) -> Warp:

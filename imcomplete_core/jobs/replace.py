@@ -14,7 +14,6 @@ from ..image.regions import Region
 from ..loading.models import Models
 from ..painting.loop import share_of
 from ..values import Progress, Report, Result
-from ..vocabulary.names import counted
 from .add import paint_addition, plan_addition
 from .carry import vacate
 from .paint import Painter
@@ -75,7 +74,7 @@ def replace_with(
     else:
         planned = plan_addition(cleared.picture, spot, name=new, seed=seeds[0], models=models)
         results = paint_addition(cleared.picture, planned, seeds, **options)
-    report = Report(done=(f"Removed {counted(old.names)}.",)) + old.report + cleared.report
+    report = Report(done=(f"Removed {old.words}.",)) + old.report + cleared.report
     return [
         dataclasses.replace(each, changed=each.changed | cleared.changed, report=report + each.report)
         for each in results

@@ -16,7 +16,7 @@ from ..errors import ImCompleteError
 from ..image.geometry import Box
 from ..image.inputs import as_mask, as_picture
 from ..image.masks import components
-from ..image.regions import Region
+from ..image.regions import Region, joined
 from ..loading.models import Models
 from ..painting.loop import share_of
 from ..selection.growth import Area
@@ -27,6 +27,7 @@ from ..vocabulary.names import counted
 from .carry import carry
 from .finish import finish
 from .paint import Painter
+from .subject import words_for
 
 METHODS = ("auto", "warp", "contour")
 _PICKED_TOLERANCE = 0.004  # Of the longer side: how far the outline of a picked object is taken to be off.
@@ -101,10 +102,11 @@ def plan_reshape(
         if not picked.objects:
             return Edit.nothing(picture.shape, picked.report)
         objects, before = [each.region for each in picked.objects], picked.mask.copy()
+        objects = _together(objects) if stretch != (1, 1) else objects
         for thing in picked.belongings:
             before[thing.region.box.slices] |= thing.region.mask
         tolerance = tolerance or _PICKED_TOLERANCE * max(before.shape)
-        report = Report(found=(f"Picked {counted(each.name for each in picked.objects)}.",)) + picked.report
+        report = Report(found=(f"Picked {words_for(picked, name)}.",)) + picked.report
     outline, warps = filled(outline) if drawn or not changes else before, {}
     if stretch != (1, 1) and before.any():
         unstretched = edit_outlines(outline, outline, () if drawn else objects)
@@ -162,6 +164,15 @@ def render_reshape(prepared: Prepared, models: Models, progress: Progress | None
     warped, edit, sites = prepared
     result = render_sites(warped.picture, edit.rest or edit, sites, models, progress) if sites else warped
     return Result(result.picture, result.changed | warped.changed, edit.report + warped.report)
+
+
+def _together(regions: list[Region]) -> list[Region]:
+    """Objects whose boxes overlap as one, so that a rider stays on the horse when both are scaled."""
+    groups: list[Region] = []
+    for region in regions:
+        near = [each for each in groups if each.box.intersect(region.box).area]
+        groups = [*(each for each in groups if each not in near), joined([*near, region])]
+    return groups
 
 
 def _account(edit: Edit) -> Report:

@@ -18,6 +18,7 @@ from ..selection.neighbours import grown, halo
 from ..selection.selector import select_objects
 from ..selection.things import UNNAMED, Selection
 from ..values import Report
+from ..vocabulary.names import counted
 
 _HALO = 0.45  # Of a removal's. The matte takes the object's soft edge along, and the rest is better left real.
 _REFLECTION = "Its reflection was removed, and no new one is drawn."
@@ -26,13 +27,17 @@ _SHADOW_STAYS = "A shadow outside the mask stays where it is. Name the object or
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """An object's `outline`, its `shadow`, and all that is `vacated` with them. `mask` is the artist's, if given."""
+    """An object's `outline`, its `shadow`, and all that is `vacated` with them. `mask` is the artist's, if given.
+
+    `names` are the detector's, and `words` are what a report calls it.
+    """
 
     report: Report
     outline: Region
     shadow: Region
     vacated: Area
     names: tuple[str, ...] = (UNNAMED,)
+    words: str = f"1 {UNNAMED}"
     mask: Region | None = None
     softness: float | None = None
 
@@ -54,9 +59,8 @@ def find_subject(
         chosen = replace(chosen, shadow=shade, cast=shade) if shade.box.area else chosen
         outline = joined([each.region for each in chosen.objects + chosen.belongings])
         report = chosen.report + Report(doubted=(_REFLECTION,) * (chosen.shadow.area > chosen.cast.area))
-        return Subject(
-            report, outline, chosen.cast, _vacated(picture, chosen, outline), tuple(o.name for o in chosen.objects)
-        )
+        vacated, called = _vacated(picture, chosen, outline), tuple(each.name for each in chosen.objects)
+        return Subject(report, outline, chosen.cast, vacated, called, words_for(chosen, names))
     if not given.any():
         return Report(skipped=(EMPTY_MASK,))
     area = Region.of(filled(given))
@@ -64,6 +68,11 @@ def find_subject(
     report = reading.report + Report(found=() if shade.box.area else (_SHADOW_STAYS,))
     vacated = Area(grow(union([reading.goes, shade], Box.of(frame)), fringe(frame)), ())
     return Subject(report, reading.outline, shade, vacated, mask=area, softness=reading.softness)
+
+
+def words_for(chosen: Selection, names: str) -> str:
+    """Such as "2 dogs". What was only pointed at is an object: the detector may take a moose for a bear."""
+    return counted(each.name if names.strip() else UNNAMED for each in chosen.objects)
 
 
 def _vacated(picture: np.ndarray, chosen: Selection, outline: Region) -> Area:
