@@ -15,7 +15,6 @@ from imcomplete_core.image.masks import grow
 from imcomplete_core.jobs.remove import plan_removal
 from imcomplete_core.painting.check import check_result
 from imcomplete_core.painting.fill.builtin import GENERATORS, BuiltinFiller
-from imcomplete_core.painting.fill.colours import in_photo_colours
 from imcomplete_core.painting.fill.paint import paint_filled
 from imcomplete_core.samples import read_sample
 
@@ -68,13 +67,6 @@ def test_dust_and_scratches_are_filled_without_the_generator(models, monkeypatch
     plan = plan_of(marks.shape, *(background(hole.on(hole.box.of(marks.shape))).holes[0] for hole in find_holes(marks)))
     result = paint_builtin(np.where(marks[..., None], 0, photo), plan, models)
     assert np.abs(result.picture.astype(int) - photo)[marks].mean() < 3
-
-
-def test_a_draft_keeps_its_light_and_shade_but_not_colours_that_the_photo_lacks():
-    grey = np.repeat(np.random.default_rng(0).random((96, 96, 1), np.float32) * 0.6 + 0.2, 3, axis=2)
-    hole = rectangle((96, 96), 30, 30, 70, 70)
-    green = grey + hole[..., None] * np.float32([-0.1, 0.2, -0.1])
-    assert np.abs(in_photo_colours(green, grey, hole, np.full((96, 96), GRASS)) - grey)[hole].mean() < 0.02
 
 
 def test_real_grass_is_sharp_and_closer_to_the_truth_than_telea(models):

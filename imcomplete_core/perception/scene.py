@@ -76,6 +76,7 @@ def read_scene(
         unsure = unsure_stuff(chances, np.where(covered, np.uint8(UNKNOWN), labels))
         labels = np.where(numbers, np.array([0, *(i.category for i in instances)], np.uint8)[numbers], labels)
     labels[unknown] = UNKNOWN
+    unsure |= {each.category for each in instances} - {each.category for each in instances if each.score >= _THRESHOLD}
     if is_flat_art(photo, ~hidden):
         unsure = set(BY_ID)
     photo[hidden] = ERASED

@@ -22,7 +22,7 @@ _FALLBACK = BY_NAME["wall-other-merged"].id
 
 
 @torch.no_grad()
-def complete_background(scene: Scene, models: Models, chance: float = 0.3) -> np.ndarray:
+def complete_background(scene: Scene, models: Models, chance: float = 0.35) -> np.ndarray:
     """The scene's label map with no hole left in it, and no new object.
 
     An object that a hole cuts is continued wherever it has over this `chance` of being.

@@ -9,17 +9,22 @@ from ..image.masks import components, grow
 from ..loading.models import Models
 from ..networks.amodal import HIDDEN, OUTSIDE, SIDE, VISIBLE, AmodalNetwork
 from ..values import Scene
+from ..vocabulary.classes import BY_NAME, PERSON
 
 _CONTEXT = 2.2
 _RIM = 5  # Map pixels around a hole, where the scene's outlines are unreliable.
 _FEWEST_SEEN = 24
+_MARGIN_CREDIT = 0.15  # An object that meets a margin is surely cut, where beside a hole it may just end.
+LIVING = (PERSON, *range(BY_NAME["bird"].id, BY_NAME["giraffe"].id + 1))
 
 
 @torch.no_grad()
 def continue_objects(scene: Scene, hidden: np.ndarray, layout: np.ndarray, chance: float, models: Models) -> None:
     """Mark on `layout` where each object goes on into `hidden` with over this `chance`. Smaller ones lie on top."""
     size, unsure = (layout.shape[0], layout.shape[1]), grow(hidden, _RIM)
-    beside = grow(unsure, 2)
+    beside, shown = grow(unsure, 2), Box.around(~hidden)
+    margin, floor = np.ones(size, bool), shown.bottom
+    margin[shown.slices] = False
     for instance in sorted(scene.instances, key=lambda each: -each.box.area * each.shape.mean()):
         box, seen = instance.box.scaled(scene.size, size).intersect(Box.of(size)), np.zeros(size, bool)
         seen[box.slices] = resize(instance.shape, box.size) > 0.5
@@ -32,7 +37,10 @@ def continue_objects(scene: Scene, hidden: np.ndarray, layout: np.ndarray, chanc
         likely = (both[0].sigmoid() + both[1].sigmoid().flip(1)).cpu().numpy() / 2
         likely = cv2.warpAffine(cv2.GaussianBlur(likely, (0, 0), 0.7), square, size[::-1])
         touching = grow(seen, 1.5)
-        for part in components((likely > chance) & unsure):
+        goes_on = likely > chance - _MARGIN_CREDIT * margin
+        if instance.category in LIVING and floor < size[0]:  # Rather than end in mid-air, they leave the frame.
+            goes_on[floor:] |= np.logical_or.accumulate(goes_on[floor:]) & (goes_on[floor:].mean(0) > 0.5)
+        for part in components(goes_on & unsure):
             if touching[part.box.slices][part.mask].any():
                 layout[part.box.slices][part.mask & hidden[part.box.slices]] = instance.category
 

@@ -33,12 +33,8 @@ def plan_background(
     read with these holes is used as it is.
     """
     if scene is None:
-        # A removal may read what it removes, so one look tells both what goes and what stays.
-        frame = (picture.shape[0], picture.shape[1])
-        found = select(*query(rgb(picture, at_most(frame, 2 * QUICK_SIDE)), models), frame, FAINTEST)
-        under = [each for each in found if _lies_under(each, holes)]
-        scene = read_scene(picture, holes, models, describe=False, found=[each for each in found if each not in under])
-        names = names or list(dict.fromkeys(BY_ID[each.category].words for each in under if each.score >= SURE))
+        scene, hidden = read_behind(picture, holes, models)
+        names = names or hidden
     layout = complete_background(scene, models, _CHANCE)
     continued = (layout <= LAST_THING) & (scene.labels == UNKNOWN)
     removed = np.isin(layout, [known.id for known in map(known_class, names) if known])
@@ -46,6 +42,18 @@ def plan_background(
         layout = np.where(removed & continued, nearest_fill(layout, layout > LAST_THING), layout)
     nothing = [Guess((), UNKNOWN, NO_OBJECT)] * len(holes)
     return replace(assemble_plan(scene, layout, nothing, [None] * len(holes)), avoid=tuple(names), erases=True)
+
+
+def read_behind(picture: np.ndarray, holes: Sequence[Region], models: Models) -> tuple[Scene, list[str]]:
+    """The scene without the objects that lie under the holes, and their names.
+
+    A removal may read what it removes, so one look by the detector tells both what goes and what stays.
+    """
+    frame = (picture.shape[0], picture.shape[1])
+    found = select(*query(rgb(picture, at_most(frame, 2 * QUICK_SIDE)), models), frame, FAINTEST)
+    under = [each for each in found if _lies_under(each, holes)]
+    scene = read_scene(picture, holes, models, describe=False, found=[each for each in found if each not in under])
+    return scene, list(dict.fromkeys(BY_ID[each.category].words for each in under if each.score >= SURE))
 
 
 def _lies_under(found: Detection, holes: Sequence[Region]) -> bool:

@@ -1,6 +1,6 @@
 """The background of one hole, by the fewest stages that it needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -12,23 +12,26 @@ from ...image.masks import grow, smooth_fill
 from ...image.regions import Region
 from ...networks.leads import LeadScorer
 from ...perception.scene import hidden_at
+from ...planning.continuation import LIVING
 from ...values import Plan
-from ...vocabulary.classes import BY_NAME, LABEL_COUNT, LAST_THING, PERSON, UNKNOWN
+from ...vocabulary.classes import LABEL_COUNT, LAST_THING, UNKNOWN
+from .colours import resampled
 from .detail import with_detail
 from .filler import Crop, Filler
 from .patches import Guide, copy_patches
-from .structure import Structure, continue_structure, resampled, structure_view
+from .structure import Structure, continue_structure, structure_view
 
 _HAIRLINE = 4  # Pixels.
 _SMALL = 0.025  # Of the picture's longer side, beyond a hairline.
 _FLAT, _PLAIN = 1.5 / 255, 0.04  # A rim of one colour to within the first has no grain, and the second no pattern.
 _GUIDE_SIDE = 448
-_GUIDING = (-0.15, 0.3)  # The trust over which the structure takes the draft's place as the patches' guide.
-_SHOWING = (0.25, 0.55)  # The trust over which it takes the patches' place.
+_GUIDING = (-0.05, 0.3)  # The trust over which the structure takes the draft's place as the patches' guide.
+_SHOWING = (0.4, 0.6)  # The trust over which it takes the patches' place.
 _NEGLIGIBLE = 0.02  # Of a hole.
 _RIM = 5  # The filler's pixels around a hole that patches are always matched to.
 _ENLARGED = 1.2  # A draft that is enlarged by less than this lacks no detail.
-_LIVING = [PERSON, *range(BY_NAME["bird"].id, BY_NAME["giraffe"].id + 1)]
+_LIVING = np.isin(range(LABEL_COUNT), LIVING)
+_BESIDE = 28  # Working pixels.
 
 
 def is_small(thickness: float, frame: Size) -> bool:
@@ -76,7 +79,7 @@ class Backgrounds:
         guide = guide + led * (resampled(structure.colours, structure.view, view, size) - guide)
         if not self.detail:
             return Layer(view, guide, region, band)
-        quilt = copy_patches(canvas.picture, view, unsure, self._guide(canvas, guide, crop, True), band, self._seed())
+        quilt = copy_patches(canvas.picture, view, unsure, self._guide(canvas, guide, crop), band, self._seed())
         colours, both = structure.sharp(canvas, near), near.intersect(quilt.view)
         own, weight = colours[both.within(near).slices], share[both.within(near).slices]
         own[:] = cv2.blendLinear(own, quilt.colours[both.within(quilt.view).slices], weight, 1 - weight)
@@ -90,12 +93,15 @@ class Backgrounds:
             return Layer(view, draft, region, band)
         near = region.box.padded(band, canvas.size).intersect(view)
         soft = Layer(near, resampled(draft, view, near, near.size), region, band)
-        return with_detail(soft, canvas.picture, view, self._guide(canvas, draft, crop, False), self._seed())
+        return with_detail(soft, canvas.picture, view, self._guide(canvas, draft, crop), self._seed())
 
     def _structure(
         self, canvas: Canvas, region: Region, thickness: float, band: int, plain: np.ndarray | None, scorer: LeadScorer
     ) -> Structure:
-        """It copies only the `plain` colour, if any, and is not trusted where the plan's class is nowhere seen."""
+        """It copies only the `plain` colour, if there is one.
+
+        It is not trusted where the plan's class is nowhere seen, nor across a person's or an animal's outline.
+        """
         view, size = structure_view(region, thickness, canvas.size)
         labels, hole = self.plan.labels(view, size), resize_mask(region.on(view), size, cover=0)
         barred = bystanders(labels, hole)
@@ -103,8 +109,8 @@ class Backgrounds:
             hidden = resize_mask(canvas.pending[view.slices], size, cover=0)
             barred |= (np.abs(canvas.crop(view, size) - plain.mean(0)).max(2) > _PLAIN) & ~hidden
         structure = continue_structure(canvas, view, region, band, grow(barred, 2) & ~hole, scorer)
-        np.multiply(structure.trust, self._visible(view, size), out=structure.trust)
-        return structure
+        fits = self._visible(view, size) & (_LIVING[labels] == _LIVING[structure.at_sources(labels)])
+        return replace(structure, trust=structure.trust * cv2.blur(fits.astype(np.float32), (5, 5)))
 
     def _visible(self, view: Box, size: Size = (32, 32)) -> np.ndarray:
         """Where the plan's class is one that the picture shows somewhere."""
@@ -119,15 +125,12 @@ class Backgrounds:
         size = self.filler.size(view, canvas.size, new_object=False)
         hole, labels = resize_mask(canvas.pending[view.slices], size, cover=0), self.plan.labels(view, size)
         crop = Crop(view, canvas.crop(view, size), hole, labels, np.zeros(size, bool), canvas.size)
-        draft = self.filler.fill(crop, self.random)
-        for correct in self.filler.corrections:
-            draft = correct(draft, crop)
-        return draft, crop
+        return self.filler.fill(crop, self.random), crop
 
-    def _guide(self, canvas: Canvas, colours: np.ndarray, crop: Crop, faithful: bool) -> Guide:
+    def _guide(self, canvas: Canvas, colours: np.ndarray, crop: Crop) -> Guide:
         barred = bystanders(crop.labels, crop.hole) & ~grow(crop.hole, _RIM)
         unread = canvas.pending[crop.view.slices] | resize_labels(barred.view(np.uint8), crop.view.size).view(bool)
-        return Guide(colours, crop.labels, unread, faithful=faithful)
+        return Guide(colours, crop.labels, unread)
 
     def _seed(self) -> int:
         return int(self.random.integers(2**63))
@@ -136,13 +139,12 @@ class Backgrounds:
 def bystanders(labels: np.ndarray, hole: np.ndarray) -> np.ndarray:
     """The objects that nothing may be copied from: those that the hole does not touch, and people and animals.
 
-    A hole that lies mostly on people, or on animals of one kind, does copy from them.
+    Of a person or an animal that the hole continues, the part beside the hole may be copied, but no face beyond it.
     """
-    counts = np.bincount(labels[hole], minlength=LABEL_COUNT)
-    unfit = np.bincount(labels[grow(hole, _RIM)], minlength=LABEL_COUNT) == 0
-    unfit[_LIVING] = counts[_LIVING] < counts.sum() / 2
+    unfit, continued = (np.bincount(labels[area], minlength=LABEL_COUNT) for area in (grow(hole, _RIM), hole))
+    unfit = (unfit == 0) | _LIVING
     unfit[UNKNOWN] = unfit[LAST_THING + 1 :] = False
-    return unfit[labels]
+    return np.asarray(unfit[labels] & ~((continued > 0)[labels] & grow(hole, _BESIDE)))
 
 
 def _smoothed(canvas: Canvas, region: Region, band: int) -> Layer:

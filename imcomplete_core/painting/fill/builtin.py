@@ -1,6 +1,6 @@
 """The `Filler` that needs no download: our own label-driven generator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 
 import numpy as np
@@ -12,8 +12,7 @@ from ...image.pictures import to_array, to_tensor
 from ...loading.models import Models
 from ...networks.generator import Generator
 from ...networks.leads import LeadScorer
-from .colours import in_photo_colours
-from .filler import Correction, Crop
+from .filler import Crop
 
 GENERATORS = ("oasis", "spade")
 
@@ -24,10 +23,6 @@ _SMALLEST_VIEW = 96
 
 class BuiltinFiller:
     """The generator of that name, which loads when it is first needed."""
-
-    corrections: Sequence[Correction] = (
-        lambda draft, crop: in_photo_colours(draft, crop.photo, crop.hole, crop.labels),
-    )
 
     def __init__(self, models: Models, generator: str = GENERATORS[0]) -> None:
         if generator not in GENERATORS:

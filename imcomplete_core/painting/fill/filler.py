@@ -1,6 +1,6 @@
 """The seam between the painting loop and whatever drafts a crop without diffusion."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -26,18 +26,13 @@ class Crop:
     frame: Size
 
 
-Correction = Callable[[np.ndarray, Crop], np.ndarray]
-"""Gives a background draft with one kind of fault mended."""
-
-
 class Filler(Protocol):
-    """Drafts the hole of a crop. `corrections` are applied in turn to its backgrounds.
+    """Drafts the hole of a crop.
 
     With a `scorer` its draft is only a guide, which the photo's own structure and patches replace. Without one it is
     kept as it is, and gets only the detail that is finer than its pixels.
     """
 
-    corrections: Sequence[Correction]
     scorer: Callable[[], LeadScorer] | None
 
     def view(self, box: Box, frame: Size, new_object: bool) -> Box:

@@ -3,7 +3,7 @@
 Neither can draw a planned object, so each hands new objects to another filler.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,7 +21,7 @@ from ...image.pictures import rgb, to_array, to_tensor
 from ...loading.models import Models
 from ...networks.leads import LeadScorer
 from .builtin import GENERATORS, BuiltinFiller
-from .filler import Correction, Crop, Filler
+from .filler import Crop, Filler
 
 _CONTEXT = 2.0
 _SIDE = 512  # LaMa and MAT were trained at or below this, and lose structure well above it.
@@ -41,9 +41,8 @@ def chosen_filler(models: Models, generator: str = GENERATORS[0], network: Any =
 
 
 class _BackgroundFiller:
-    """Drafts backgrounds itself, with no corrections, and leaves new objects to `objects`."""
+    """Drafts backgrounds itself, and leaves new objects to `objects`."""
 
-    corrections: Sequence[Correction] = ()
     scorer: Callable[[], LeadScorer] | None = None
 
     def __init__(self, objects: Filler) -> None:

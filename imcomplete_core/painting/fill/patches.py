@@ -14,15 +14,12 @@ from ...image.geometry import Box, Size, resize, resize_mask
 from ...image.masks import grow, smooth_fill
 from ...image.pictures import colour_channels, rgb, white
 from ...image.regions import Region
-from .colours import blur_over
+from .colours import blur_over, resampled
 from .tiles import TILE, Grid, Matcher, Place, tile_at
 
 _GRID_SIDE = 224  # About this many cells along the crop's longer side.
 _TINT_BLUR = 2.5  # In cells. The guide gives what is broader than this, and the patches what is finer.
 _SAME_LOOK = 0.1  # A cell of another label may be copied if its colour is this close.
-# A faithful patch has at most this multiple of the guide's contrast, plus the second.
-_MOST_CONTRAST_GAIN, _FREE_CONTRAST = 1.8, 0.012
-_SLACK = 0.07  # And its cells differ from the guide by at most this, plus its contrast.
 _USUAL_SPAN = 11
 _SEAM_SOFTNESS = 0.25
 
@@ -41,8 +38,7 @@ class Guide:
     `colours` (float RGB), `labels` (uint8) and `sources` span the view at any size. Patches are taken from their own
     label, and a label that is nowhere visible shows the colours. `sources` [h,w,2] suggests one for each of its
     pixels, as a row and column of its own grid. `unread`, of the view's size, is never copied. Matching ignores what
-    is finer than `cell` pixels, and is quicker the larger that is. `faithful` is for colours with edges and texture
-    of their own: a patch may then neither add a strong feature to them nor drop one.
+    is finer than `cell` pixels, and is quicker the larger that is.
     """
 
     colours: np.ndarray
@@ -50,7 +46,6 @@ class Guide:
     unread: np.ndarray | None = None
     sources: np.ndarray | None = None
     cell: int = 1
-    faithful: bool = False
 
 
 def copy_patches(picture: np.ndarray, view: Box, region: Region, guide: Guide, band: int = 0, seed: int = 0) -> Layer:
@@ -61,7 +56,7 @@ def copy_patches(picture: np.ndarray, view: Box, region: Region, guide: Guide, b
     crop, unread = picture[view.slices], inside if guide.unread is None else inside | guide.unread
     scale = min(max(round(max(view.size) / _GRID_SIDE), guide.cell), *view.size)
     grid = _reduce(crop, inside, unread, guide, band, scale)
-    quilt = _Quilt(crop, unread, guide.colours, grid, guide.faithful)
+    quilt = _Quilt(crop, unread, guide.colours, grid)
     matcher = Matcher(grid, np.random.default_rng(seed))
     for index, target in enumerate(matcher.targets):
         hint = None if guide.sources is None else _hinted(guide.sources, target, view.size, grid.scale)
@@ -81,8 +76,8 @@ def patched(crop: np.ndarray, region: Region, guide: Guide, band: int = 0, seed:
 class _Quilt:
     """The surroundings of the hole as they are painted: `pixels` over `box` of the crop, and `colours` on the grid."""
 
-    def __init__(self, crop: np.ndarray, unread: np.ndarray, guide: np.ndarray, grid: Grid, faithful: bool) -> None:
-        self.crop, self.grid, self.faithful = crop, grid, faithful
+    def __init__(self, crop: np.ndarray, unread: np.ndarray, guide: np.ndarray, grid: Grid) -> None:
+        self.crop, self.grid = crop, grid
         around = Box.around(grid.wanted).padded(TILE, (grid.wanted.shape[0], grid.wanted.shape[1]))
         self.box = Box(*((edge - TILE) * grid.scale for edge in around))
         self.pixels = _sampled(guide, unread.shape, self.box, 1, cv2.INTER_CUBIC)
@@ -101,17 +96,9 @@ class _Quilt:
         under = self.pixels[self._pixels_of(target).within(self.box).slices]
         patch = self._aligned(source, under)
         small = resize(patch, (TILE, TILE))
-        allowed = _MOST_CONTRAST_GAIN * _contrast(grid.colours[cells]) + _FREE_CONTRAST
-        if self.faithful and (contrast := _contrast(small)) > allowed:
-            mean = small.mean((0, 1))
-            patch = mean + (patch - mean) * np.float32(allowed / contrast)
-            small = resize(patch, (TILE, TILE))
         gap = grid.colours[cells] - small
         foreign = (grid.labels[cells] != grid.labels[tile_at(source)]) & (np.abs(gap).max(2) > _SAME_LOOK)
         tint = blur_over(gap, ~foreign, _TINT_BLUR)
-        if self.faithful:
-            slack = _SLACK + _contrast(small)
-            tint = tint.clip(gap - slack, gap + slack)
         misfit = cv2.blur(np.abs(self.colours[cells] - small - tint).sum(2), (3, 3))
         score = misfit / (misfit + misfit.mean() + 1e-3) + _OFF_CENTRE + foreign * np.float32(_FOREIGN_SCORE)
         share = np.clip((self.scores[cells] - score) / _SEAM_SOFTNESS + 0.5, 0, 1) * _RIM
@@ -173,21 +160,7 @@ def _expected(detail: np.ndarray, known: np.ndarray, labels: np.ndarray, wanted:
 
 def _sampled(values: np.ndarray, size: tuple[int, ...], box: Box, scale: int, interpolation: int) -> np.ndarray:
     """`values`, which span a crop of `size`, at every `scale` pixels of `box`. The box may reach past the crop."""
-    down, across = values.shape[0] / size[0], values.shape[1] / size[1]
-    to_values = np.array(
-        [
-            [across * scale, 0, (box.left + scale / 2) * across - 0.5],
-            [0, down * scale, (box.top + scale / 2) * down - 0.5],
-        ]
-    )
-    flags = interpolation | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(
-        values, to_values, (box.width // scale, box.height // scale), None, flags, cv2.BORDER_REPLICATE
-    )
-
-
-def _contrast(cells: np.ndarray) -> float:
-    return float(np.sqrt(np.square(cells - cv2.blur(cells, (5, 5))).mean()))
+    return resampled(values, Box.of(size), box, (box.height // scale, box.width // scale), interpolation)
 
 
 def _grey(colours: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from ...image.geometry import Box, Size, resize, resize_mask
 from ...image.masks import grow, smooth_fill
 from ...image.regions import Region
 from ...networks.leads import LeadScorer
+from .colours import resampled
 from .leads import BLOCK, Leads, find_leads
 
 _THICKNESS, _AREA = 150, 30_000  # A hole is reduced until it is no thicker and no larger than this.
@@ -18,7 +19,7 @@ _MARGINS = (56, 96)  # The least and the most of the picture that is then seen a
 _DECISIVE = 1.5  # The scorer's shares are raised to this power, since an average of many leads is soft.
 _LEAST_SHARE = 0.02
 _SEAM = 2.5  # The blur that hides the step where a lead jumps from one source to the next.
-_CROSSOVER = 1.0  # What is finer than this blur comes from one lead alone, at the picture's own resolution.
+_CROSSOVER = 1.5  # What is finer than this blur comes from one lead alone, at the picture's own resolution.
 _RIM = 6  # The leads' error in colour is measured on this ring around the hole, and taken off.
 
 
@@ -34,6 +35,11 @@ class Structure:
     colours: np.ndarray
     trust: np.ndarray
     flow: np.ndarray
+
+    def at_sources(self, labels: np.ndarray) -> np.ndarray:
+        """The uint8 label of each working pixel's source."""
+        sources = self.flow + _places(Box.of(labels.shape))
+        return cv2.remap(labels, sources, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
 
     def sharp(self, canvas: Canvas, box: Box) -> np.ndarray:
         """Float RGB of `box` at the picture's resolution, with the detail of its sources."""
@@ -96,15 +102,6 @@ def continue_structure(
     flow[box.slices] = np.take_along_axis(np.stack(flows), best[None, ..., None], 0)[0] * painted
     trust[box.slices] = resize((weights * likeness).sum(0), box.size)
     return Structure(view, colours, trust, flow)
-
-
-def resampled(values: np.ndarray, span: Box, box: Box, size: Size, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
-    """`values`, which span one box of the picture, over another `box` at `size`. Their edge goes on past `span`."""
-    scale = np.divide(values.shape[1::-1], span.size[::-1])
-    step = np.divide(box.size, size)[::-1] * scale
-    corner = np.subtract(box[:2], span[:2]) * scale + step / 2 - 0.5
-    mapping, flags = np.column_stack([np.diag(step), corner]), interpolation | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(values, mapping, size[::-1], None, flags, cv2.BORDER_REPLICATE)
 
 
 @torch.no_grad()

@@ -24,7 +24,7 @@ _HOLES_EACH = 3
 
 class AmodalRecipe(Recipe):
     presets = {"shipped": AmodalConfig(), "tiny": AmodalConfig((4, 4))}
-    schedule = Schedule(steps=2200, batch=48, rate=8e-3, weight_decay=0.02, average=0.99)
+    schedule = Schedule(steps=6500, batch=48, rate=8e-3, weight_decay=0.02, average=0.99)
     data_note = "Outlines of objects"
 
     def __init__(self, source: Source, config: AmodalConfig, settings: dict[str, Any]) -> None:
