@@ -105,7 +105,7 @@ def test_a_hole_inside_an_object_is_that_object_and_one_around_it_is_not(models)
 def test_an_object_that_a_margin_cuts_goes_on_into_it(models):
     whole, margin = oval((200, 150), (45, 130)), rectangle((300, 400), 0, 200, 400, 300)
     made = (complete_background(scene_with(whole, margin, PERSON), models) == PERSON) & margin
-    assert (made & whole).sum() > 0.5 * ((made | whole) & margin).sum()
+    assert made[whole & margin].mean() > 0.8 and not made[:, :120].any() and not made[:, 280:].any()
 
 
 def test_a_drawing_is_not_prompted_with_guesses_but_a_photo_has_its_words(models):

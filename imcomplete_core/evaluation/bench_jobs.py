@@ -75,7 +75,7 @@ def lama(models: Models, options: argparse.Namespace) -> str:
     objects = list(_objects(options.data, options.limit))
     spotted = [(photo, _spots(mask, 100, 100)) for photo, mask in objects[:: max(len(objects) // 2, 1)][:2]]
     jobs = {"One object": objects, "100 spots": spotted}
-    rounds = {
+    rounds: dict[str, Rounds] = {
         name: [[partial(remove, *case, models=models), partial(peer, *case)] for case in cases]
         for name, cases in jobs.items()
     }

@@ -16,7 +16,7 @@ from ..vocabulary.classes import BY_NAME, STUFF_IDS, UNKNOWN
 from .continuation import continue_objects
 
 _CONTEXT = 2.5
-_THIN = 14  # In a hole thinner than this many map pixels, the labels on either side simply meet.
+_THIN = 20  # In a hole thinner than this many map pixels, the labels on either side simply meet.
 _SEAM = 2.0  # Map pixels over which the visible labels outweigh the network's.
 _FALLBACK = BY_NAME["wall-other-merged"].id
 

@@ -10,7 +10,7 @@ from ..image.masks import nearest_fill
 from ..image.pictures import rgb
 from ..image.regions import Region, union
 from ..loading.models import Models
-from ..perception.detector import QUICK_SIDE, Detection, query, select
+from ..perception.detector import Detection, query, select
 from ..perception.inspection import SURE
 from ..perception.scene import FAINTEST, read_scene
 from ..values import Guess, Plan, Scene
@@ -20,6 +20,7 @@ from .assemble import assemble_plan
 from .background import complete_background
 from .missing import NO_OBJECT
 
+_SIDE = 416
 _BOX_INSIDE, _MASK_INSIDE = 0.7, 0.25
 _CHANCE = 0.5  # What is removed often only touches its neighbours, so they need this much to be continued.
 
@@ -50,7 +51,7 @@ def read_behind(picture: np.ndarray, holes: Sequence[Region], models: Models) ->
     A removal may read what it removes, so one look by the detector tells both what goes and what stays.
     """
     frame = (picture.shape[0], picture.shape[1])
-    found = select(*query(rgb(picture, at_most(frame, 2 * QUICK_SIDE)), models), frame, FAINTEST)
+    found = select(*query(rgb(picture, at_most(frame, 2 * _SIDE)), models, _SIDE), frame, FAINTEST)
     under = [each for each in found if _lies_under(each, holes)]
     scene = read_scene(picture, holes, models, describe=False, found=[each for each in found if each not in under])
     return scene, list(dict.fromkeys(BY_ID[each.category].words for each in under if each.score >= SURE))

@@ -40,10 +40,11 @@ def do(session: "Session", task: "Task") -> None:
     from ...jobs.paint import paint
 
     options, paths, photo = session.options, session.variations(task), session.photo(task)
-    shape, prompts = photo.picture.shape, parse_prompts("\n".join(options.prompt))
-    session.out.check_size(task.stem, margins_for(shape, options.aspect, options.pad).around(shape))
+    margins = margins_for(photo.picture.shape, options.aspect, options.pad)
+    session.out.check_size(task.stem, margins.around(photo.picture.shape))
+    prompts = parse_prompts("\n".join(options.prompt))
     given = {"aspect": options.aspect, "pad": options.pad, "name": options.object, "seed": options.seed}
     canvas, plan = plan_extension(photo.picture, prompts=prompts, models=session.models, **given)
     results = paint(canvas, plan, list(paths), painter=session.painter, models=session.models)
     for path, result in zip(paths.values(), results, strict=True):
-        session.save(path, result, photo)
+        session.save(path, result, photo.padded(*margins))

@@ -54,7 +54,9 @@ class Backgrounds:
             return self._kept(canvas, region, band, is_small(thickness, canvas.size))
         if thickness <= _HAIRLINE:
             return _smoothed(canvas, region, band)
-        plain = _plain_colour(canvas, region) if self._visible(region.box).all() else None
+        plain = _plain_colour(canvas, region)
+        if plain is not None and not self._shown[self.plan.labels(region.box, (32, 32))].all():
+            plain = None
         if plain is not None and np.ptp(plain, axis=0).max() <= _FLAT:
             return _smoothed(canvas, region, band)
         structure = self._structure(canvas, region, thickness, band, plain, scorer())
@@ -80,9 +82,11 @@ class Backgrounds:
         if not self.detail:
             return Layer(view, guide, region, band)
         quilt = copy_patches(canvas.picture, view, unsure, self._guide(canvas, guide, crop), band, self._seed())
-        colours, both = structure.sharp(canvas, near), near.intersect(quilt.view)
-        own, weight = colours[both.within(near).slices], share[both.within(near).slices]
-        own[:] = cv2.blendLinear(own, quilt.colours[both.within(quilt.view).slices], weight, 1 - weight)
+        colours = resampled(quilt.colours, quilt.view, near, near.size, cv2.INTER_NEAREST)
+        share[~Region(quilt.view, np.ones(quilt.view.size, bool)).on(near)] = 1
+        if (shown := Box.around(share > 0)).area:
+            sharp, weight = structure.sharp(canvas, shown.shifted(*near[:2])), share[shown.slices]
+            colours[shown.slices] = cv2.blendLinear(sharp, colours[shown.slices], weight, 1 - weight)
         return Layer(near, colours, region, band)
 
     def _kept(self, canvas: Canvas, region: Region, band: int, small: bool) -> Layer:
@@ -109,17 +113,15 @@ class Backgrounds:
             hidden = resize_mask(canvas.pending[view.slices], size, cover=0)
             barred |= (np.abs(canvas.crop(view, size) - plain.mean(0)).max(2) > _PLAIN) & ~hidden
         structure = continue_structure(canvas, view, region, band, grow(barred, 2) & ~hole, scorer)
-        fits = self._visible(view, size) & (_LIVING[labels] == _LIVING[structure.at_sources(labels)])
+        fits = self._shown[labels] & (_LIVING[labels] == _LIVING[structure.at_sources(labels)])
         return replace(structure, trust=structure.trust * cv2.blur(fits.astype(np.float32), (5, 5)))
-
-    def _visible(self, view: Box, size: Size = (32, 32)) -> np.ndarray:
-        """Where the plan's class is one that the picture shows somewhere."""
-        return np.isin(self.plan.labels(view, size), self._shown)
 
     @cached_property
     def _shown(self) -> np.ndarray:
-        size = (self.plan.layout.shape[0], self.plan.layout.shape[1])
-        return np.unique(self.plan.layout[~hidden_at([hole.region for hole in self.plan.holes], self.plan.size, size)])
+        """For each class, whether the picture shows it outside the holes."""
+        layout, holes = self.plan.layout, [hole.region for hole in self.plan.holes]
+        hidden = hidden_at(holes, self.plan.size, (layout.shape[0], layout.shape[1]))
+        return np.bincount(layout[~hidden], minlength=LABEL_COUNT) > 0
 
     def _draft(self, canvas: Canvas, view: Box) -> tuple[np.ndarray, Crop]:
         size = self.filler.size(view, canvas.size, new_object=False)

@@ -91,7 +91,7 @@ class _Cells:
         leads: list[tuple[np.ndarray, ...]] = []
         for source, count, value, misfit in zip(sources, steps, values, misfits, strict=True):
             flow, there = source - self.places, (source[::2, ::2] - 0.5) / 2
-            lost = halved(np.float32(self.wanted & (count == 0))) > 0
+            lost = halved((self.wanted & (count == 0)).astype(np.float32)) > 0
             evidence = [
                 *shared,
                 _means(_at(misfit, there)),
@@ -109,7 +109,7 @@ class _Cells:
         """The first visible place that repeating the shift reaches from each cell, and after how many steps, or 0."""
         sources, steps = self.places.reshape(-1, 2).copy(), np.zeros(self.wanted.size, np.float32)
         going = np.flatnonzero(self.wanted)
-        places = sources[going][None]
+        places: np.ndarray = sources[going][None]
         for step in range(1, _MOST_STEPS + 1):
             places = cv2.perspectiveTransform(places, shift)
             state = cv2.remap(self.state, places, None, cv2.INTER_NEAREST, borderValue=(_OUTSIDE,))

@@ -120,7 +120,7 @@ class _Fit:
         errors = np.mean([np.fmin(self._errors(each)[1], self._errors(np.linalg.inv(each))[1]) for each in tried], 0)
         flows = self._flows(shifts)
         lengths = np.linalg.norm(flows, axis=1)
-        fitness, unexplained, chosen = _fitness(errors) * (lengths > 4), self.energy.copy(), []
+        fitness, unexplained, chosen = _fitness(errors) * (lengths > 4), self.energy.copy(), list[int]()
         while len(chosen) < count and (gains := fitness @ unexplained).max() > 0:
             chosen.append(best := int(gains.argmax()))
             unexplained *= 1 - fitness[best] / 2

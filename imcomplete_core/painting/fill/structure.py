@@ -43,13 +43,19 @@ class Structure:
 
     def sharp(self, canvas: Canvas, box: Box) -> np.ndarray:
         """Float RGB of `box` at the picture's resolution, with the detail of its sources."""
-        soft, source = resize(self.colours, self.view.size, cv2.INTER_CUBIC), canvas.crop(self.view)
-        cv2.copyTo(soft, canvas.pending[self.view.slices].view(np.uint8), source)
-        inner, scale = box.within(self.view), np.divide(self.view.size, self.trust.shape, dtype=np.float32)[::-1]
-        flow = _enlarged(self.flow, self.view, box) * scale
-        source -= _blurred(source, _CROSSOVER * float(scale[0]))
-        fine = cv2.remap(source, flow + _places(inner), None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        return np.add(fine, resampled(_blurred(self.colours, _CROSSOVER), self.view, box, box.size), out=fine)
+        scale = np.divide(self.view.size, self.trust.shape, dtype=np.float32)[::-1]
+        sources = _enlarged(self.flow, self.view, box) * scale + _places(box)
+        left, top, right, bottom = (float(end(sources[..., axis])) for end in (np.min, np.max) for axis in (0, 1))
+        read = Box.covering(left, top, right, bottom).join(box).padded(3, canvas.size).intersect(self.view)
+        broad, fine = _blurred(self.colours, _CROSSOVER), canvas.crop(read)
+        fine -= resampled(broad, self.view, read, read.size)
+        if (hidden := canvas.pending[read.slices]).any():
+            near = Box.around(hidden)
+            guessed = resampled(self.colours - broad, self.view, near.shifted(*read[:2]), near.size, cv2.INTER_LINEAR)
+            cv2.copyTo(guessed, hidden[near.slices].view(np.uint8), fine[near.slices])
+        sources -= np.array(read[:2], np.float32)
+        fine = cv2.remap(fine, sources, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        return np.add(fine, resampled(broad, self.view, box, box.size), out=fine)
 
 
 def structure_view(region: Region, thickness: float, frame: Size) -> tuple[Box, Size]:
@@ -57,12 +63,9 @@ def structure_view(region: Region, thickness: float, frame: Size) -> tuple[Box, 
     scale = max(min(thickness, max(region.box.size)) / _THICKNESS, (region.area / _AREA) ** 0.5, 1)
     view = region.box.padded(round(np.clip(2 * thickness, *_MARGINS) * scale), frame)
     if scale == 1 and min(view.size) >= BLOCK:  # Trimmed to whole blocks, it needs no resampling.
-        left, top = (
-            edge + side % BLOCK * (edge < own)
-            for edge, side, own in zip(view, view.size[::-1], region.box, strict=False)
-        )
-        trimmed = Box(left, top, left + view.width // BLOCK * BLOCK, top + view.height // BLOCK * BLOCK)
-        view = trimmed if trimmed.join(region.box) == trimmed else view
+        left = view.left + view.width % BLOCK * (region.box.left - view.left >= BLOCK)
+        top = view.top + view.height % BLOCK * (region.box.top - view.top >= BLOCK)
+        view = Box(left, top, left + view.width // BLOCK * BLOCK, top + view.height // BLOCK * BLOCK).join(region.box)
     height, width = (max(round(side / scale / BLOCK), 1) * BLOCK for side in view.size)
     return view, (height, width)
 

@@ -81,7 +81,7 @@ def _hole(whole: np.ndarray, random: np.random.Generator) -> np.ndarray:
         cv2.fillPoly(hole, [cv2.boxPoints(shape).astype(np.int32)], (1,))
     if kind > 0.88:
         hole |= kind > 0.96
-        hole &= ~cv2.erode(whole.view(np.uint8), np.ones((3, 3), np.uint8))
+        hole[cv2.erode(whole.view(np.uint8), np.ones((3, 3), np.uint8)) > 0] = 0
     return hole.view(bool)
 
 

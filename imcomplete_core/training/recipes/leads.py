@@ -26,7 +26,7 @@ from ..recipe import Losses, Recipe, Schedule, Source, cached
 
 _HOLES = 1200
 _PLACES = 48  # Blocks kept of each hole.
-_WEIGHTS = np.float32([1, 0.04, 0.04, 0.04])  # Of an error in edges, and in each broad colour.
+_WEIGHTS = np.array([1, 0.04, 0.04, 0.04], np.float32)  # Of an error in edges, and in each broad colour.
 _UNSEEN = 1e-4  # A squared error that hardly shows.
 
 
@@ -82,7 +82,7 @@ def _hole(size: Size, random: np.random.Generator) -> np.ndarray:
     """An ellipse, large or small, or now and then a margin of the frame."""
     hole = np.zeros(size, np.uint8)
     if random.random() < 0.15:
-        np.rot90(hole, random.integers(4))[: random.integers(30, 90)] = 1
+        np.rot90(hole, int(random.integers(4)))[: random.integers(30, 90)] = 1
     else:
         centre, axes = random.uniform(0.2, 0.8, 2) * size[::-1], random.uniform((30, 60), (150, 190))
         axes = (axes * random.choice((1, 1, 1, 0.3))).tolist()
