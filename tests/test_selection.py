@@ -88,6 +88,7 @@ def test_another_picture_is_looked_at_afresh(square):
         ({"names": "the largest person, dog"}, [0, 4]),
         ({"names": "the person on the right"}, [3]),
         ({"names": "the left one"}, [2]),
+        ({"names": "ＤＯＧ、person 2"}, [1, 4]),  # noqa: RUF001
         ({"names": "person 2"}, [1]),
         ({"names": "person", "which": "1, 3"}, [0, 2]),
         ({"names": "person", "which": "the smallest one"}, [3]),

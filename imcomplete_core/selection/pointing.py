@@ -15,6 +15,7 @@ from .survey import GRID, Answer, Survey, on_grid
 from .things import UNNAMED, Thing
 
 _MOST_DETECTIONS = 3
+_NAMING = 0.9  # Below this score the detector often has the right box but a wrong name.
 _SAME = 0.7  # At this IoU with a detection, an outline takes its name.
 
 # What each cue counts for a mark on an object, and for one around it. Fitted as docs/selection.md describes.
@@ -60,7 +61,7 @@ def pointed_at(survey: Survey, mark: Mark, others: Sequence[Mark] = ()) -> Thing
     region = survey.region(best)
     if not region.box.area:
         return None
-    if found:
+    if found and found.score >= _NAMING:
         return Thing(found.category, BY_ID[found.category].words, found.score, region)
     return Thing(UNKNOWN, UNNAMED, best.quality, region)
 

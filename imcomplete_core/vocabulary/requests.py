@@ -1,6 +1,7 @@
 """Reading which objects were asked for, such as "the left dog, cars"."""
 
 import re
+import unicodedata
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -41,7 +42,9 @@ class Request(NamedTuple):
 
 def read_names(text: str) -> list[Request]:
     """The names in a list such as "person 2, the largest car and dogs"."""
-    names = [name for name in re.split(r"[,;\n]|\band\b", text) if name.strip()]
+    names = [
+        name for name in re.split(r"[,;、\n]|\band\b", unicodedata.normalize("NFKC", text).casefold()) if name.strip()
+    ]
     if len(names) > _MOST_NAMES:
         raise ImCompleteError(f"There are {len(names)} names. Give {_MOST_NAMES} or fewer.")
     return list(dict.fromkeys(map(_request, names)))
