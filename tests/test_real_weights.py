@@ -33,7 +33,7 @@ CHECKPOINT, CONTROL_NET, SEGMENTER = (
 )
 SEEDS = (0, 1, 2)
 LEAST_OVERLAP = 0.5
-MOST_SEAM = 1.5
+MOST_SEAM = 1.2
 
 
 def seam(picture, hole):

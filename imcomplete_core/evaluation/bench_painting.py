@@ -81,7 +81,7 @@ def compare(backend: Backend, models: Models, options: argparse.Namespace) -> st
         plan = load_plan(path)
         groups[len(make_passes(plan, _IN_TURN, SD15)), len(make_passes(plan, Style(), SD15))].append(path)
     kinds = [kind for kind in sorted(groups) if not options.segments or kind[0] in options.segments]
-    totals, splits = [], []
+    totals, splits = list[np.ndarray](), list[np.ndarray]()
     for kind in kinds:
         path = groups[kind][0]
         photo, plan = read_photo(path.with_name(path.name.removesuffix(SUFFIX) + ".png")).picture, load_plan(path)
@@ -152,7 +152,7 @@ def _costs(
 
     painter = Painter(backend.inpainter(Sampling(steps=steps)), Style(size=size), check=False)
     layers = [layer(each.parts[0].regions, each.prompts.whole.positive) for each in make_passes(plan, _IN_TURN, SD15)]
-    jobs = [
+    jobs: list[Callable[[], object]] = [
         partial(paint, photo, plan, painter=painter, models=models),
         partial(backend.stock, crop, [layer(whole.keep, whole.prompts.whole.positive)], steps),
         partial(backend.stock, crop, layers, steps),

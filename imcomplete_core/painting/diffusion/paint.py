@@ -97,7 +97,7 @@ def _used(family: Family, passes: Sequence[Pass]) -> tuple[str, ...]:
         return ()
     settings = [
         " ".join(filter(None, [family.sampler, family.scheduler])),
-        f"{family.steps} steps",
+        f"{family.steps} step" + "s" * (family.steps > 1),
         f"CFG {family.cfg:g}" + " (the negative is not read)" * (family.cfg == 1),
         f"guidance {family.guidance:g}" if family.guidance else "",
         "denoise " + " and ".join(dict.fromkeys(f"{each.strength:g}" for each in passes)),
