@@ -24,7 +24,9 @@ def paint_builtin(photo, plan, models, seed=0, generator="oasis", detail=True):
 
 
 def background(mask):
-    return plan_of(mask.shape, hole_of((GRASS, "grass", mask), new=False))
+    plan = plan_of(mask.shape, hole_of((GRASS, "grass", mask), new=False))
+    plan.layout[:] = GRASS
+    return plan
 
 
 @pytest.mark.parametrize("detail", [True, False])
@@ -65,6 +67,7 @@ def test_dust_and_scratches_are_filled_without_the_generator(models, monkeypatch
     marks = cv2.line(np.zeros((1200, 1600), np.uint8), (0, 100), (1599, 900), (1,), 2)
     marks = cv2.circle(marks, (300, 900), 5, (1,), cv2.FILLED).view(bool)
     plan = plan_of(marks.shape, *(background(hole.on(hole.box.of(marks.shape))).holes[0] for hole in find_holes(marks)))
+    plan.layout[:] = GRASS
     result = paint_builtin(np.where(marks[..., None], 0, photo), plan, models)
     assert np.abs(result.picture.astype(int) - photo)[marks].mean() < 3
 
@@ -91,19 +94,21 @@ def test_a_person_removed_by_name_is_gone(models):
 def test_no_patch_is_taken_from_a_bystander(models, label, copied):
     """Beyond a narrow rim, all there is to copy has red grain. As grass it is copied, and as a person it is not."""
     size, random = (256, 256), np.random.default_rng(0)
-    hole, rim = rectangle(size, 96, 96, 160, 160), rectangle(size, 84, 84, 172, 172)
+    hole, rim = rectangle(size, 96, 96, 160, 160), rectangle(size, 92, 92, 164, 164)
     photo = random.integers(60, 140, (*size, 1), np.uint8).repeat(3, axis=2)
     photo[~rim, 0] = random.integers(60, 140, np.count_nonzero(~rim))
     plan = background(hole)
-    plan.layout[:], plan.layout[21:43, 21:43] = label, GRASS
+    plan.layout[:], plan.layout[23:41, 23:41] = label, GRASS
     inside = paint_builtin(photo, plan, models).picture[hole].astype(int)
     assert (np.abs(inside[:, 0] - inside[:, 1]).mean() > 6) == copied
 
 
-def test_a_class_that_is_nowhere_visible_is_painted_even_in_a_flat_sky(models):
+@pytest.mark.parametrize("label", [TREES, GRASS], ids=["nowhere seen", "seen elsewhere"])
+def test_a_class_that_was_asked_for_is_painted_even_in_a_flat_sky(models, label):
     sky, hole = np.full((240, 320, 3), (120, 170, 230), np.uint8), rectangle((240, 320), 100, 20, 220, 110)
-    result = paint_builtin(sky, plan_of(hole.shape, hole_of((TREES, "trees", hole), new=False)), models).picture
-    assert np.abs(result.astype(int) - sky)[hole].mean() > 20
+    sky[120:] = (70, 140, 60)
+    result = paint_builtin(sky, plan_of(hole.shape, hole_of((label, "", hole), new=False)), models).picture
+    assert np.abs(result.astype(int) - sky)[hole].mean() > 15
 
 
 def test_four_seeds_draft_four_objects(models):

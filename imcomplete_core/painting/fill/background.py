@@ -9,11 +9,11 @@ import numpy as np
 from ...image.canvas import Canvas, Layer, band_width
 from ...image.geometry import Box, Size, at_most, resize, resize_labels, resize_mask, window
 from ...image.masks import grow, smooth_fill
-from ...image.regions import Region
+from ...image.regions import Region, union
 from ...networks.leads import LeadScorer
 from ...perception.scene import hidden_at
 from ...planning.continuation import LIVING
-from ...values import Plan
+from ...values import Plan, Segment
 from ...vocabulary.classes import LABEL_COUNT, LAST_THING, UNKNOWN
 from .colours import resampled
 from .detail import with_detail
@@ -31,6 +31,7 @@ _NEGLIGIBLE = 0.02  # Of a hole.
 _RIM = 5  # The filler's pixels around a hole that patches are always matched to.
 _ENLARGED = 1.2  # A draft that is enlarged by less than this lacks no detail.
 _LIVING = np.isin(range(LABEL_COUNT), LIVING)
+_EXPECTED = 0.2  # The least share of a segment that the layout gives its class, unless the artist chose it.
 _BESIDE = 28  # Working pixels.
 
 
@@ -54,16 +55,15 @@ class Backgrounds:
             return self._kept(canvas, region, band, is_small(thickness, canvas.size))
         if thickness <= _HAIRLINE:
             return _smoothed(canvas, region, band)
-        plain = _plain_colour(canvas, region)
-        if plain is not None and not self._shown[self.plan.labels(region.box, (32, 32))].all():
-            plain = None
+        invents = (union(self._invented, region.box) & region.mask).any()
+        plain = None if invents else _plain_colour(canvas, region)
         if plain is not None and np.ptp(plain, axis=0).max() <= _FLAT:
             return _smoothed(canvas, region, band)
         structure = self._structure(canvas, region, thickness, band, plain, scorer())
         near = region.box.padded(band, canvas.size).intersect(structure.view)
         if plain is not None:
             return Layer(near, structure.sharp(canvas, near).clip(*plain), region)
-        if is_small(thickness, canvas.size):
+        if is_small(thickness, canvas.size) and not invents:
             return Layer(near, structure.sharp(canvas, near), region, band)
         return self._quilted(canvas, region, band, structure, near)
 
@@ -75,6 +75,7 @@ class Backgrounds:
             return Layer(near, structure.sharp(canvas, near), region, band)
         view = self.filler.view(region.box, canvas.size, new_object=False)
         draft, crop = self._draft(canvas, view)
+        _recolour(draft, crop, resize_mask(union(self._invented, view), (draft.shape[0], draft.shape[1])))
         size = at_most(view.size, _GUIDE_SIDE)
         guide, led = resize(draft, size, cv2.INTER_CUBIC), _ramp(structure.trust, _GUIDING) * (structure.trust > 0)
         led = resampled(led, structure.view, view, size, cv2.INTER_LINEAR)[..., None]
@@ -104,7 +105,7 @@ class Backgrounds:
     ) -> Structure:
         """It copies only the `plain` colour, if there is one.
 
-        It is not trusted where the plan's class is nowhere seen, nor across a person's or an animal's outline.
+        It is not trusted on an invented segment, nor across a person's or an animal's outline.
         """
         view, size = structure_view(region, thickness, canvas.size)
         labels, hole = self.plan.labels(view, size), resize_mask(region.on(view), size, cover=0)
@@ -113,15 +114,23 @@ class Backgrounds:
             hidden = resize_mask(canvas.pending[view.slices], size, cover=0)
             barred |= (np.abs(canvas.crop(view, size) - plain.mean(0)).max(2) > _PLAIN) & ~hidden
         structure = continue_structure(canvas, view, region, band, grow(barred, 2) & ~hole, scorer)
-        fits = self._shown[labels] & (_LIVING[labels] == _LIVING[structure.at_sources(labels)])
+        fits = _LIVING[labels] == _LIVING[structure.at_sources(labels)]
+        fits &= ~resize_mask(union(self._invented, view), size)
         return replace(structure, trust=structure.trust * cv2.blur(fits.astype(np.float32), (5, 5)))
 
     @cached_property
-    def _shown(self) -> np.ndarray:
-        """For each class, whether the picture shows it outside the holes."""
-        layout, holes = self.plan.layout, [hole.region for hole in self.plan.holes]
-        hidden = hidden_at(holes, self.plan.size, (layout.shape[0], layout.shape[1]))
-        return np.bincount(layout[~hidden], minlength=LABEL_COUNT) > 0
+    def _invented(self) -> list[Region]:
+        """The segments that copying cannot give: a class that is nowhere seen, or one that the artist asked for."""
+        layout, frame = self.plan.layout, self.plan.size
+        size = (layout.shape[0], layout.shape[1])
+        shown = np.unique(layout[~hidden_at([hole.region for hole in self.plan.holes], frame, size)])
+
+        def is_expected(segment: Segment) -> bool:
+            small = segment.region.scaled(frame, size, cover=0)
+            under = layout[small.box.slices][small.mask]
+            return segment.category in shown and bool((under == segment.category).mean() > _EXPECTED)
+
+        return [each.region for hole in self.plan.holes for each in hole.segments if not is_expected(each)]
 
     def _draft(self, canvas: Canvas, view: Box) -> tuple[np.ndarray, Crop]:
         size = self.filler.size(view, canvas.size, new_object=False)
@@ -147,6 +156,15 @@ def bystanders(labels: np.ndarray, hole: np.ndarray) -> np.ndarray:
     unfit = (unfit == 0) | _LIVING
     unfit[UNKNOWN] = unfit[LAST_THING + 1 :] = False
     return np.asarray(unfit[labels] & ~((continued > 0)[labels] & grow(hole, _BESIDE)))
+
+
+def _recolour(draft: np.ndarray, crop: Crop, invented: np.ndarray) -> None:
+    """Give each invented class the colour of its visible part: the generator would give it the rim's."""
+    for label in np.unique(crop.labels[invented & crop.hole]):
+        own = crop.labels == label
+        if (seen := own & ~crop.hole).any():
+            made = own & invented & crop.hole
+            draft[made] += crop.photo[seen].mean(0) - draft[made].mean(0)
 
 
 def _smoothed(canvas: Canvas, region: Region, band: int) -> Layer:
