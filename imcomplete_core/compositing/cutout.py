@@ -15,6 +15,7 @@ from .warp import Warp
 
 _SIDE = 1024  # The colours on either side of an edge are estimated at this size.
 _CLEAR = 0.02
+_DOUBT = 0.1  # A faint pixel says little about the object's colour, and takes that of its neighbours.
 _ALIASED = 0.75  # Under this zoom a cut-out is averaged down before it is sampled.
 _STRIP = 512  # Rows that are warped at a time.
 
@@ -81,6 +82,7 @@ def _unmixed(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     rows, columns = np.nonzero(~solid & ~clear)
     front, back = (side[rows * size[0] // alpha.shape[0], columns * size[1] // alpha.shape[1]] for side in sides)
     share = alpha[rows, columns, None]
-    colours[rows, columns] = front + share * (colours[rows, columns] - share * front - (1 - share) * back)
+    unexplained = colours[rows, columns] - share * front - (1 - share) * back
+    colours[rows, columns] = np.clip(front + unexplained * share * (1 + _DOUBT) / (share**2 + _DOUBT), 0, 1)
     np.copyto(colours, resize(sides[0], (alpha.shape[0], alpha.shape[1])), where=clear[..., None])
     return colours

@@ -22,6 +22,7 @@ _TRACED, _EXACT = 1.2, 1.7  # The least `edge_contrast` of each kind of mask.
 _WOBBLE = 0.018  # Of the object's longer side: how far a traced outline may be off.
 _FILLS, _CONTAINED = (0.3, 0.93), 0.9  # An object's share of a loose mask, and its own share that lies in the mask.
 _SPECK = 0.01
+_MOST_PARTS, _PART = 3, 0.015
 _SAME = 0.8
 _BEYOND = 2.5  # Times a loose mask's usual margin. What it covers further from the object is meant to go too.
 _NO_EDGE = "The mask follows no object's edge, so all that it covers was taken. A stroke can point at the object."
@@ -53,13 +54,27 @@ def read_given(picture: np.ndarray, mask: Region, models: Models) -> Reading:
     found = outline_in(picture, mask, models)
     if not (_FILLS[0] < share_in(mask, found) < _FILLS[1] and share_in(found, mask) > _CONTAINED):
         return whole if iou(found, mask) > _SAME else whole._replace(report=Report(doubted=(_NO_EDGE,)))
+    inside = _without_specks(found.on(mask.box) & mask.mask)
+    for part in components(_beyond(inside, mask.mask)[1])[:_MOST_PARTS]:  # Such as a rider's board or an animal's tusk.
+        if part.area > _PART * mask.area:
+            more = outline_in(picture, Region(part.box.shifted(*mask.box[:2]), part.mask), models)
+            inside |= more.on(mask.box) & mask.mask & (share_in(more, mask) > _CONTAINED)
     # The margin around the object is real background, which is better than any fill.
-    parts = components(found.on(mask.box) & mask.mask)
-    inside = union([each for each in parts if each.area > _SPECK * parts[0].area], Box.of(mask.box.size))
-    apart, padded = distance_to(inside), np.pad(mask.mask, 1)
-    margin = float(np.median(apart[mask.mask & ~grow(padded, -1)[1:-1, 1:-1]]))
-    goes = (apart <= margin / 3) | grow(mask.mask & (apart > _BEYOND * margin + 1), _BEYOND * margin + 1)
-    return Reading(*(Region.of(each & mask.mask, mask.box) for each in (inside, goes)), None, Report(found=(_CUT_OUT,)))
+    goes = np.logical_or(*_beyond(inside, mask.mask))
+    return Reading(Region.of(inside, mask.box), Region.of(goes, mask.box), None, Report(found=(_CUT_OUT,)))
+
+
+def _without_specks(mask: np.ndarray) -> np.ndarray:
+    parts = components(mask)
+    return union([each for each in parts if each.area > _SPECK * parts[0].area], Box.of(mask.shape))
+
+
+def _beyond(inside: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The part of a loose mask close around the object `inside` it, and the parts that reach far past its margin."""
+    apart = distance_to(inside)
+    margin = float(np.median(apart[mask & ~grow(np.pad(mask, 1), -1)[1:-1, 1:-1]]))
+    far = _BEYOND * margin + 1
+    return mask & (apart <= margin / 3), mask & ~inside & grow(mask & (apart > far), far)
 
 
 def edge_contrast(picture: np.ndarray, mask: Region) -> float:

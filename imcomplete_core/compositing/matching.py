@@ -13,7 +13,7 @@ _SIDE = 256
 _AROUND = 2.5  # The scene is judged on this many times the object's size.
 _STUDIO = 0.85  # The brightness of the highlights around a cut-out that comes without its photo.
 _PALE = 0.6
-_CAST, _MOST_CAST = 0.6, 0.15  # A scene's colours are partly its light's, and partly its things' own.
+_CAST, _MOST_CAST = 0.7, 0.15  # A scene's colours are partly its light's, and partly its things' own.
 _EXPOSURE, _GAINS = 0.55, (0.45, 1.12)
 _PROBE = 1.5  # Edges are blurred by this much, to see how sharp they were.
 _FAINTEST_EDGE = 0.012
@@ -29,11 +29,13 @@ def light_of(picture: np.ndarray, box: Box) -> np.ndarray:
     colours = rgb(picture[view.slices], at_most(view.size, _SIDE)).reshape(-1, 3) + 0.01
     levels = colours.mean(1)
     dark, bright = np.quantile(levels, (0.01, 0.95))
-    # Light is warm or cool, but not green or pink. Pale, bright things show it, and a lawn or a blue sky does not.
+    # Pale, bright things show the light's colour. A lawn or a blue sky does not, so green counts for nothing.
     red, green, blue = np.log(colours).T
-    weights = levels**2 * np.exp(-np.square((red - blue) / _PALE) - np.square((2 * green - red - blue) / (_PALE / 3)))
-    warmth = (weights * (red - blue)).sum() / (weights.sum() + 0.01 * np.square(levels).sum())
-    return np.stack([colours[levels <= dark].mean(0) - 0.01, bright * np.exp(warmth * np.array([0.5, 0, -0.5]))])
+    casts = np.stack([red - blue, 2 * green - red - blue])
+    weights = levels**2 * np.exp(-np.square(casts / _PALE).sum(0) - np.square(3 * casts[1].clip(0) / _PALE))
+    warmth, tint = casts @ weights / (weights.sum() + 0.01 * np.square(levels).sum())
+    white = bright * np.exp(warmth * np.array([3, 0, -3]) / 6 + min(tint, 0) * np.array([-1, 2, -1]) / 6)
+    return np.stack([colours[levels <= dark].mean(0) - 0.01, white])
 
 
 def relit(cutout: Cutout, light: np.ndarray, own: np.ndarray | None = None) -> Cutout:
@@ -42,9 +44,13 @@ def relit(cutout: Cutout, light: np.ndarray, own: np.ndarray | None = None) -> C
     source = np.full(3, _STUDIO) if own is None else own[1]
     ratio = white / source
     cast = np.clip((ratio / ratio.mean()) ** _CAST, 1 - _MOST_CAST, 1 + _MOST_CAST)
-    colours = cutout.colours * (cast * np.clip(ratio.mean() ** _EXPOSURE, *_GAINS)).astype(np.float32)
+    solid = cutout.colours[::3, ::3][cutout.alpha[::3, ::3] > 0.5]
+    darkest, brightest = np.quantile(solid, (0.01, 0.98)) if len(solid) else (1, 1)
+    # A dark object fits any light as it is, and a bright one need get no brighter than the scene's white.
+    gain, room = np.clip(ratio.mean() ** _EXPOSURE, *_GAINS), white.mean() / max(brightest, 1e-3)
+    gain = np.clip(room, 1, gain) if gain > 1 else max(gain, min(room**0.7, 1 - (1 - gain) / 4))
+    colours, darkest = cutout.colours * (cast * gain).astype(np.float32), darkest * gain
     # Haze and flare lift every shadow, but a scene with nothing dark in it does not show by how much.
-    darkest = np.quantile(colours[::4, ::4][cutout.alpha[::4, ::4] > 0.5], 0.01) if cutout.outline.area > 64 else 1
     haze = np.clip(black - darkest, 0, 0.25) * 0.5
     if own is not None:
         haze -= np.clip(np.minimum(own[0], darkest) - black, 0, 0.15) * 0.8

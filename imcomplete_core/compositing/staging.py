@@ -22,6 +22,7 @@ from .cutout import Cutout
 
 _TOUCHED = 0.01  # Of the cut-out: a smaller overlap with a rough outline is no overlap.
 _SURE = 0.9  # A knot in the wood that is taken for an object would bite a piece out of the cut-out.
+_CUT = 0.04
 _MOST_HIDDEN = 0.8
 _SHADOW_SIDE = 384
 _LIT = 0.04  # The share of light that a fill may differ by without any shadow.
@@ -53,6 +54,23 @@ def nearer(scene: Scene, outline: Region, least: float) -> list[Instance]:
     """The scene's objects that stand in front of an outline, and overlap it by over `least` pixels."""
     close = (each for each in scene.instances if each.score >= _SURE and each.box.intersect(outline.box).area)
     return [each for each in close if stands_in_front(each, outline.box) and shared(each.region(), outline) > least]
+
+
+def least_cut(outline: Region) -> float:
+    """The length, in pixels, from which a hidden stretch of an outline shows as a cut."""
+    return max(_CUT * float(np.sqrt(outline.area)), 3)
+
+
+def cut_by_frame(outline: Region, frame: Size) -> dict[Box, Region]:
+    """The stretch of an outline on each side of the frame that cuts it."""
+    height, width = frame
+    sides = [
+        Box(0, 0, 1, height),
+        Box(0, 0, width, 1),
+        Box(width - 1, 0, width, height),
+        Box(0, height - 1, width, height),
+    ]
+    return {side: cut for side in sides if (cut := Region.of(outline.on(side), side)).area > least_cut(outline)}
 
 
 def lift_shadow(picture: np.ndarray, cleared: np.ndarray, shadow: Region, outline: Region) -> Cutout:

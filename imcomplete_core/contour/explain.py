@@ -21,6 +21,7 @@ _SAME = 1.5  # Pixels at that size: outlines this close coincide.
 _LOCAL = 0.35  # An edit that leaves this share of the outline in place is a local one.
 _EXACT = 0.002  # Of the area: an affine map that leaves less is what the artist did, however far it stretches.
 _GAIN = 0.8  # A suppler warp must leave under this share of what the last one left.
+_REDRAWN = 0.7  # An outline that runs along the old one, but exactly on less of it than this, was drawn anew by hand.
 _ENOUGH, _LEAST = 0.04, 0.45  # The share of the change left unexplained that ends the search, and that fails it.
 _LOCAL_LEAST, _STIFF_LEAST = 0.3, 0.1
 _LOCAL_AREA = 0.17  # A local edit that changes the area by more, as a logarithm, is affine or else no warp.
@@ -39,9 +40,13 @@ def explain(picture: np.ndarray, old: Region, new: Region, models: Models, force
     size = at_most(view.size, _SIDE)
     was, will = (resize_mask(region.on(view), size) for region in (old, new))
     edges = [(padded := np.pad(each, 1)) & ~grow(padded, -1) for each in (was, will)]
-    local = edges[1].any() and (distance_to(edges[0])[edges[1]] <= _SAME).mean() > _LOCAL
+    apart = distance_to(edges[0])[edges[1]]
+    local = bool(np.count_nonzero(apart <= _SAME) > _LOCAL * len(apart))
+    redrawn = np.count_nonzero(apart == 0) < _REDRAWN * np.count_nonzero(apart <= _SAME)
     wobble, change = _WOBBLE * max(new.box.size) * size[0] / view.height, max(_misfit(was, will, 0), 1)
     slack, least, most_strain = (0, _LOCAL_LEAST, _LOCAL_STRAIN) if local else (wobble, _LEAST, _STRAIN)
+    if local and redrawn:
+        slack, most_strain = wobble, (_LOCAL_STRAIN + _STRAIN) / 2
     # A supple warp could also squeeze an object into what a large cut leaves of it.
     stiff = local and not forced and abs(np.log(new.area / old.area)) > _LOCAL_AREA
     if stiff:

@@ -8,14 +8,14 @@ import numpy as np
 
 from ..compositing.cutout import lift
 from ..compositing.load import Load
-from ..compositing.staging import in_front, lift_shadow, nearer, set_down
+from ..compositing.staging import cut_by_frame, in_front, least_cut, lift_shadow, nearer, set_down
 from ..compositing.warp import Warp
 from ..image.canvas import Canvas
 from ..image.geometry import Box, Size
 from ..image.inputs import find_holes
 from ..image.regions import Region
 from ..loading.models import Models
-from ..painting.grounding import shadow_strength
+from ..painting.grounding import shadow_strength, stands
 from ..perception.scene import read_scene
 from ..planning.removal import plan_background
 from ..selection.growth import Area
@@ -27,7 +27,7 @@ from ..vocabulary.names import counted
 from .paint import Painter, paint
 
 _LEAST_SHADOW = 0.3  # An object gets the contact shadow that it had, but at least this share of a whole one.
-_CUT = 0.12  # Of an object's size: a longer stretch of its outline on the frame or on a nearer object is a cut.
+_COVERED = 0.6  # If the objects cover this share of a fill again, doubts about it do not matter.
 
 
 def carry(
@@ -58,12 +58,14 @@ def carry(
             lifted = lift_shadow(picture, cleared.picture, load.shadow, load.outline)
             shadow = lifted.warped(_along_the_ground(load), frame)
         grounding = max(shadow_strength(picture, load.outline), _LEAST_SHADOW)
+        grounding *= stands(load.outline.box, scene.labels, frame)
         front, hidden = in_front(picture, outline, scene, models) if load.behind else (NOWHERE, Report())
         set_down(canvas, cutout, scene.labels, room=load.room, shadow=shadow, grounding=grounding, front=front)
         report += hidden + _missing_parts(load, outline, scene)
     if copy:
         return Result(canvas.picture, canvas.changed, report)
-    return Result(canvas.picture, canvas.changed | cleared.changed, cleared.report + report)
+    shows = canvas.changed[vacated.mask].mean() < _COVERED
+    return Result(canvas.picture, canvas.changed | cleared.changed, cleared.report + report if shows else report)
 
 
 def vacate(
@@ -96,18 +98,18 @@ def _along_the_ground(load: Load) -> Warp:
 def _missing_parts(load: Load, new: Region, scene: Scene) -> Report:
     """What the photo never showed of an object and now would, and what the frame cuts off its `new` outline."""
     outline, frame, notes = load.outline, scene.size, []
-    least = _CUT * outline.area**0.5
-    height, width = frame
-    sides = [(0, 0, 1, height), (0, 0, width, 1), (width - 1, 0, width, height), (0, height - 1, width, height)]
-    cuts = [Region.of(outline.on(Box(*side)), Box(*side)) for side in sides]
+    least = least_cut(outline)
+    cuts = cut_by_frame(outline, frame)
     inner = Box(3, 3, frame[1] - 3, frame[0] - 3)
-    moved = (load.warp.carried(grown(cut, 1, [], frame), frame) for cut in cuts if cut.area > least)
+    moved = (load.warp.carried(grown(cut, 1, [], frame), frame) for cut in cuts.values())
     if any(each.on(inner.intersect(each.box)).sum() > least for each in moved):
         notes.append("The frame cut it off, and that edge now shows. Complete can paint the missing part.")
-    if any(new.on(Box(*side)).sum() > least >= cut.area for side, cut in zip(sides, cuts, strict=True)):
+    if cut_by_frame(new, frame).keys() - cuts.keys():
         notes.append("A part of it now lies outside the frame.")
     around = grown(outline, halo(outline, frame) / 2 + max(frame) / 100, [], frame)
-    if front := nearer(scene, around, least * max(frame) / 200):
+    # The detector may have taken the hole's own shape for an object.
+    front = [each for each in nearer(scene, around, least * max(frame) / 70) if each.box.iou(outline.box) < 0.5]
+    if front:
         names = counted(BY_ID[each.category].words for each in front)
         notes.append(f"It may have been partly hidden by {names}. That part is missing: Complete can paint it.")
     return Report(doubted=tuple(notes))

@@ -8,7 +8,7 @@ import numpy as np
 from ..compositing.cutout import Cutout, lift
 from ..compositing.given import read_given
 from ..compositing.matching import light_of, relit, resampled_like
-from ..compositing.staging import in_front, set_down
+from ..compositing.staging import cut_by_frame, in_front, set_down
 from ..compositing.warp import Warp
 from ..contour.lines import filled
 from ..errors import ImCompleteError
@@ -85,6 +85,8 @@ def read_prop(source: Any, mask: Any, pick: str, models: Models) -> Prop:
         report = Report(doubted=("The source has no transparency or mask, so its main object was cut out.",))
     if not outline.box.area:
         raise ImCompleteError("The source shows no object. Give a cut-out with transparency, or mark the object in it.")
+    if cut_by_frame(outline, frame.size) and not clear.any():
+        report += Report(doubted=("The source's frame cuts the object off, and that edge may show.",))
     return Prop(lift(picture, outline), name, None if clear.any() else light_of(picture, outline.box), report)
 
 
@@ -143,7 +145,7 @@ def _main_object(picture: np.ndarray, models: Models) -> Region:
     if found[rim].mean() < 0.5:
         return Region.of(found)
     inner = (each for each in components(~found) if shared(each, Region(frame, rim)) < 0.2 * each.area)
-    return next(inner, NOWHERE)
+    return next((find_holes(each.on(frame))[0] for each in inner), NOWHERE)  # Without its pinholes.
 
 
 def _fitted(outline: Region, spot: Region, frame: Size, mirror: bool) -> Warp:

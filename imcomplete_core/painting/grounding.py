@@ -13,8 +13,9 @@ from ..vocabulary.classes import BY_NAME
 _SIDE = 256  # The shadow is drawn at no more than this size.
 _REACH = 0.2  # Of the object's longer side.
 _FOOTING = 0.22  # Of the object's size: what is no higher than this above its lowest point may touch the ground.
-_CONTACT, _UNDER, _AMBIENT = 0.7, 0.6, 0.45  # How dark the line of contact is, a low gap, and the pool around them.
-_EDGE = 0.35
+_CONTACT, _UNDER, _AMBIENT = 0.62, 0.5, 0.38  # How dark the line of contact is, a low gap, and the pool around them.
+_EDGE = 0.3
+_BEHIND = 2.5  # A shadow fades this much sooner upward, where it would show as a halo.
 _FADE = 0.03
 _FAINTEST, _VISIBLE = 0.006, 0.15
 _AIR = [BY_NAME[name].id for name in ("sky-other-merged", "ceiling-merged")]
@@ -91,16 +92,17 @@ def _shade(shape: np.ndarray) -> np.ndarray:
     feet = np.flatnonzero(hull.any(0))
     ground = np.interp(columns, feet, len(shape) - 1 - hull[::-1, feet].argmax(0))
     gap = np.maximum(ground - lowest, 0) / size
+    level = 1 / (1 + np.square(np.gradient(ground) if len(ground) > 1 else 0) / 2)  # A steep side touches nothing.
     rows = np.arange(len(shape), dtype=np.float32)[:, None]
 
     def pool(strength: np.ndarray, top: np.ndarray, bottom: np.ndarray, depth: float, spread: float) -> np.ndarray:
-        drawn, apart = shade.copy(), np.maximum(np.maximum(top - rows, rows - bottom), 0)
+        drawn, apart = shade.copy(), np.maximum(np.maximum(_BEHIND * (top - rows), rows - bottom), 0)
         drawn[:, columns] = strength * np.exp(-0.5 * np.square(apart / max(depth * size, 0.7)))
         return cv2.GaussianBlur(drawn, (0, 0), max(spread * size, 0.5), sigmaY=max(depth * size / 3, 0.5))
 
-    middle = (2 * ground + lowest.max()) / 3 - 0.02 * size
-    light = 1 - _CONTACT * pool(np.exp(-gap / 0.025) * low, lowest, lowest, 0.014, 0.018)
-    light *= 1 - _UNDER * pool(np.exp(-np.square(gap / 0.2)) * low, lowest, ground, 0.022, 0.04)
+    middle = (ground + lowest.max()) / 2 - 0.025 * size
+    light = 1 - _CONTACT * pool(np.exp(-gap / 0.025) * low * level, lowest, lowest, 0.014, 0.018)
+    light *= 1 - _UNDER * pool(np.exp(-np.square(gap / 0.2)) * low * level, lowest, ground, 0.022, 0.04)
     lying = np.clip(2 * box.width / box.height - 1.2, 0, 1)  # A wide thing is near the ground all along its edge.
     light *= 1 - _EDGE * pool(lying * np.exp(-np.square(gap / 0.6)), lowest, lowest, 0.025, 0.03)
     light *= 1 - _AMBIENT * pool(np.exp(-gap / 0.6), middle, middle, 0.06, 0.1)
