@@ -1,4 +1,4 @@
-"""Complete, remove and reshape on the sample photos."""
+"""Complete, remove, reshape and move on the sample photos."""
 
 import argparse
 from pathlib import Path
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def do(session: "Session", task: "Task") -> None:
     from ...jobs.complete import complete
+    from ...jobs.move import move
     from ...jobs.remove import remove
     from ...jobs.reshape import reshape
     from ...planning.preview import draw_plan
@@ -34,5 +35,6 @@ def do(session: "Session", task: "Task") -> None:
     session.save(session.out.path("complete"), completed)
     moose, outline = read_sample("moose")
     session.save(session.out.path("remove"), remove(moose, outline, **tools))
-    old, grown, shrunk = (read_sample(f"moose-{part}")[1] for part in ("outline", "grow", "shrink"))
-    session.save(session.out.path("reshape"), reshape(moose, old, (old | grown) & ~shrunk, **tools))
+    moose, stroke = read_sample("moose-stroke")
+    session.save(session.out.path("reshape"), reshape(moose, scribble=stroke, scale=1.15, **tools))
+    session.save(session.out.path("move"), move(moose, marks=stroke, by=(120, 0), **tools))
