@@ -37,7 +37,7 @@ def masks(mask: Any) -> list[Any]:
     return list(_array(mask.reshape(-1, *mask.shape[-2:])))
 
 
-def lines(text: str, count: int = 1) -> list[str]:
+def _lines(text: str, count: int = 1) -> list[str]:
     """A STRING with one line for all pictures, or one for each of `count`, any of which may be blank."""
     whole = text.split("\n")
     return whole if len(whole) == count else text.rstrip().split("\n")
@@ -46,7 +46,7 @@ def lines(text: str, count: int = 1) -> list[str]:
 def paired(**batches: Sequence[Any]) -> list[tuple[Any, ...]]:
     """One row a result, as in the core. A STRING gives its lines, and variations stay with their picture and plan."""
     count = max(len(batch) for batch in batches.values() if not isinstance(batch, str))
-    batches = {name: lines(batch, count) if isinstance(batch, str) else batch for name, batch in batches.items()}
+    batches = {name: _lines(batch, count) if isinstance(batch, str) else batch for name, batch in batches.items()}
     if "plans" in batches:
         batches = {
             name: [item for item in batch for _ in range(count // len(batch))] if count % len(batch) == 0 else batch
