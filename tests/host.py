@@ -135,7 +135,8 @@ def serving(base, pack=ROOT, options=()):
     command = [sys.executable, comfyui_folder() / "main.py", *flags.split(), *options]
     command += ["--base-directory", base, "--database-url", "sqlite:///:memory:"]
     with (base / "server.log").open("w") as log:
-        variables = {name: value for name, value in os.environ.items() if not name.startswith("TQDM_")}
+        quieting = ("TQDM_", "HF_HUB_DISABLE_PROGRESS_BARS")
+        variables = {name: value for name, value in os.environ.items() if not name.startswith(quieting)}
         process = subprocess.Popen(command, cwd=base, env=variables, stdout=log, stderr=subprocess.STDOUT)
     try:
         server = Server(base, port, process)
