@@ -17,7 +17,7 @@ from imcomplete_core.planning.storage import SUFFIX, save_plan
 @pytest.fixture
 def options(tmp_path):
     """Three plans: one whose horse shares its pass, one whose horse needs its own, and one of sky alone."""
-    plans = meadow((512, 512), tall=True), meadow((512, 512)), meadow((512, 512), ("sky",))
+    plans = meadow((768, 1024), tall=True), meadow((768, 1024)), meadow((768, 1024), ("sky",))
     for name, (photo, plan) in zip("abc", plans, strict=True):
         save_plan(plan, tmp_path / f"{name}{SUFFIX}")
         write_photo(tmp_path / f"{name}.png", photo)
