@@ -39,7 +39,7 @@ def test_it_cleans_keeps_the_rest_goes_on_and_leaves_no_picture_on_the_server(sc
     sys.argv += ["--server", f"{server.url}/", "--names", "cup", "--retries", "0"]
     assert script.main() == 1
     said = capsys.readouterr()
-    assert "broken.jpg failed" in said.err and "cup é.png: Removed" in said.out and "odd.webp: Found no" in said.out, said
+    assert "broken.jpg failed" in said.err and "cup é.png: Removed" in said.out and "Found no cup" in said.out
     cleaned, odd = read_photo(tmp_path / "out/cup é.png").picture, Image.open(tmp_path / "out/odd.png")
     assert 0.02 < (cleaned != cup).any(2).mean() < 0.9
     assert np.array_equal(odd, Image.open(tmp_path / "in/odd.webp"))
