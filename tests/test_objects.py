@@ -8,6 +8,7 @@ from test_reshape_nodes import tensor
 from test_warp import COLUMNS, FIGURE, FRAME, GROUND, PICTURE, ROWS, SKIN, sampled
 
 from imcomplete_core.compositing.cutout import Cutout, lift
+from imcomplete_core.compositing.given import read_given
 from imcomplete_core.compositing.matching import light_of, relit, resampled_like
 from imcomplete_core.compositing.warp import Warp
 from imcomplete_core.errors import ImCompleteError
@@ -47,10 +48,11 @@ def lawn(monkeypatch):
     """Has Move see grass, and whichever objects are put in this list."""
     instances = []
 
-    def read(picture, holes, *_, **__):
+    def read(picture, holes, *_):
         return Scene(FRAME, GRASS.copy(), tuple(instances), tuple(holes), (np.zeros((6, 384)),) * len(holes))
 
     monkeypatch.setattr(carry, "read_scene", read)
+    monkeypatch.setattr(carry, "read_behind", lambda *given: (read(*given), []))
     return instances
 
 
@@ -138,6 +140,14 @@ def test_a_loose_mask_or_a_stroke_takes_only_the_object(models):
         result = move(PICTURE, by=(-105, 0), models=models, **given)
         around = grow(new, 9) & ~grow(new, 4) & (ROWS < 150) & (COLUMNS < 95)
         assert red(result.picture)[new].mean() > 0.9 and (result.picture == GROUND)[around].mean() > 0.95
+
+
+def test_a_loose_mask_takes_the_gear_that_it_covers_and_leaves_its_margin_real(models):
+    board = (abs(ROWS - 212) < 7) & (abs(COLUMNS - 165) < 60)
+    picture = np.where(board[..., None], np.uint8([30, 40, 230]), PICTURE)
+    mask = Region.of(grow(FIGURE | board, 9))
+    reading = read_given(picture, mask, models)
+    assert reading.outline.on(Box.of(FRAME))[FIGURE | board].mean() > 0.9 and reading.goes.area < 0.85 * mask.area
 
 
 def test_a_contact_shadow_is_darkest_at_the_feet_and_is_not_added_twice():

@@ -18,7 +18,7 @@ from ..values import Report
 
 _SIDE = 200  # Whether a mask follows an edge is judged at this size.
 _SMALLEST = 24  # Pixels along the longer side.
-_TRACED, _EXACT = 1.2, 1.7  # The least `edge_contrast` of each kind of mask.
+_TRACED, _EXACT = 1.06, 1.7  # The least `edge_contrast` of each kind of mask.
 _WOBBLE = 0.018  # Of the object's longer side: how far a traced outline may be off.
 _FILLS, _CONTAINED = (0.3, 0.93), 0.9  # An object's share of a loose mask, and its own share that lies in the mask.
 _SPECK = 0.01

@@ -17,7 +17,7 @@ from ..image.regions import Region
 from ..loading.models import Models
 from ..painting.grounding import shadow_strength, stands
 from ..perception.scene import read_scene
-from ..planning.removal import plan_background
+from ..planning.removal import plan_background, read_behind
 from ..selection.growth import Area
 from ..selection.neighbours import grown, halo
 from ..selection.things import NOWHERE, UNNAMED
@@ -80,8 +80,8 @@ def vacate(
 ) -> tuple[Result, Scene]:
     """The picture with background in an area, and its scene. Only a checkpoint's work is checked."""
     holes = find_holes(area.mask)
-    scene, painter = read_scene(picture, holes, models, describe=False), painter or Painter()
-    planned = plan_background(picture, holes, models, [each for each in names if each != UNNAMED], scene)
+    (scene, hidden), painter = read_behind(picture, holes, models), painter or Painter()
+    planned = plan_background(picture, holes, models, [each for each in names if each != UNNAMED] or hidden, scene)
     planned = replace(planned, protected=area.protected, relit=area.relit)
     painter = painter if painter.inpainter else replace(painter, check=False, retries=0)
     (result,) = paint(picture, planned, [seed], painter=painter, models=models, progress=progress)
@@ -107,9 +107,7 @@ def _missing_parts(load: Load, new: Region, scene: Scene) -> Report:
     if cut_by_frame(new, frame).keys() - cuts.keys():
         notes.append("A part of it now lies outside the frame.")
     around = grown(outline, halo(outline, frame) / 2 + max(frame) / 100, [], frame)
-    # The detector may have taken the hole's own shape for an object.
-    front = [each for each in nearer(scene, around, least * max(frame) / 70) if each.box.iou(outline.box) < 0.5]
-    if front:
+    if front := nearer(scene, around, least * max(frame) / 70):
         names = counted(BY_ID[each.category].words for each in front)
         notes.append(f"It may have been partly hidden by {names}. That part is missing: Complete can paint it.")
     return Report(doubted=tuple(notes))
