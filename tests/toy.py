@@ -139,9 +139,13 @@ def train(out, steps, batch):
     save_file(weights, out, {"steps": str(steps), "batch": str(batch)})
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(train, description, steps, batch):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=2000)
-    parser.add_argument("--batch", type=int, default=16)
+    parser.add_argument("--steps", type=int, default=steps)
+    parser.add_argument("--batch", type=int, default=batch)
     train(**vars(parser.parse_args()))
+
+
+if __name__ == "__main__":
+    main(train, __doc__, steps=2000, batch=16)

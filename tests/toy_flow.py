@@ -5,7 +5,6 @@ and text encoder it shares, it learns ordinary inpainting with one prompt and ne
 knows only the colours' names, and it ignores the pooled text.
 """
 
-import argparse
 from pathlib import Path
 
 import torch
@@ -130,8 +129,4 @@ def train(out, steps, batch):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=2400)
-    parser.add_argument("--batch", type=int, default=10)
-    train(**vars(parser.parse_args()))
+    toy.main(train, __doc__, steps=2400, batch=10)
