@@ -45,7 +45,7 @@ class FlatScene:
         seen = zip(self.names, boxes, strict=True)
         return [Detection(BY_NAME[name].id, 0.95, box) for name, box in seen if name in BY_NAME and box.height >= 8]
 
-    def encode(self, photo):
+    def __call__(self, photo):
         self.encoded += 1
         return [torch.from_numpy(photo)]
 

@@ -140,6 +140,12 @@ def test_what_stands_in_front_is_not_chosen(monkeypatch):
     assert taken(scene, names="bench", keep=scene.stroke((115, 135), (115, 140))) == [0]
 
 
+def test_a_loop_takes_its_object_even_where_the_detector_sees_other_things_in_it(monkeypatch):
+    things = ("basket", (100, 100, 300, 200)), ("apple", (105, 105, 195, 195)), ("orange", (205, 105, 295, 195))
+    scene = FlatScene(monkeypatch, *things, hidden=True)
+    assert taken(scene, drawn(cv2.rectangle, (100, 100), (300, 200), -1)) == [0, 1, 2]
+
+
 def test_a_distant_person_in_a_large_photo_is_found_in_a_tile(monkeypatch):
     things = ("person", (300, 200, 700, 1500)), ("person", (2600, 900, 2612, 920))
     scene = FlatScene(monkeypatch, *things, size=(2000, 3600))

@@ -38,7 +38,7 @@ def evaluate(data: Path, models: Models, out: Path, limit: int | None = None, sp
     if not samples:
         raise ImCompleteError(f"{data} has no {split} photo whose objects are all outlined.")
     values: dict[str, list[float]] = defaultdict(list)
-    seconds, errors, sheet = [], [], []
+    seconds, errors, sheet = [], [], list[list[np.ndarray]]()
     load_sam(models)
     for index, sample in enumerate(tqdm(samples, "selection", disable=None)):
         assert sample.path is not None

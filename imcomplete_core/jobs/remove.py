@@ -14,7 +14,7 @@ from ..planning.planner import empty_plan
 from ..planning.removal import plan_background
 from ..selection.growth import grown_mask, removal_area
 from ..selection.marks import is_thin_loop
-from ..selection.things import Selection
+from ..selection.things import UNNAMED, Selection
 from ..values import Plan, Report, Result
 from ..vocabulary.classes import BY_ID
 from ..vocabulary.names import counted
@@ -93,7 +93,9 @@ def plan_removal(
 def _plan_of(picture: np.ndarray, chosen: Selection, shade: np.ndarray, grow: int | None, models: Models) -> Plan:
     area = removal_area(picture, chosen, grow)
     taken = chosen.objects + (chosen.belongings if grow is None else ())
-    avoided = dict.fromkeys(BY_ID[each.category].words for each in chosen.objects if each.category)
+    avoided = dict.fromkeys(
+        BY_ID[each.category].words for each in chosen.objects if each.category and each.name != UNNAMED
+    )
     planned = plan_background(picture, find_holes(area.mask | shade), models, list(avoided))
     protected = tuple(replace(each, mask=each.mask & ~shade[each.box.slices]) for each in area.protected)
     report = Report(done=(f"Removed {counted(each.name for each in taken)}.",)) + chosen.report + planned.report

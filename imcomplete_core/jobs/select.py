@@ -3,8 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..errors import ImCompleteError
 from ..image.inputs import as_mask, as_picture, mask_notes
+from ..image.regions import Region
 from ..loading.models import Models
 from ..selection.selector import MAIN, Keep, select_blemishes, select_objects
 from ..selection.things import Selection
@@ -44,7 +47,8 @@ def select(
     if not painted.any() and (marks is not None or (keep is not None and not names.strip())):
         return Selection((picture.shape[0], picture.shape[1]), report=Report(skipped=(_UNPAINTED,)))
     if select == BLEMISH:
-        chosen = select_blemishes(picture, painted if kept is None else painted & ~kept)
+        spared = kept if isinstance(kept, np.ndarray) else np.zeros_like(painted)
+        chosen = replace(select_blemishes(picture, painted & ~spared), kept=(Region.of(spared),))
     else:
         chosen = select_objects(picture, models or Models(), names, painted, keep=kept, which=which, shadows=shadows)
     return replace(chosen, report=chosen.report + Report(doubted=mask_notes(marks)))

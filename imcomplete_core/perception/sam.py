@@ -55,7 +55,7 @@ class Sam(nn.Module):
         self.body.mask_decoder._dynamic_multimask_via_stability = lambda masks, scores: (masks, scores)
 
     @torch.no_grad()
-    def encode(self, photo: np.ndarray) -> list[Tensor]:
+    def forward(self, photo: np.ndarray) -> list[Tensor]:
         """Float RGB [H,W,3] to its three grids of features, on the CPU."""
         pixels = standardise(to_tensor(resize(photo, (SIDE, SIDE)), self.device)).to(self.dtype)
         return [grid.to("cpu", self.dtype) for grid in self.body.get_image_embeddings(pixels)]

@@ -64,7 +64,7 @@ def crisp(picture: np.ndarray, box: Box, logits: np.ndarray, cell: float) -> Reg
     if cell < 3 or not coarse.box.area:
         return coarse
     view, opacity = matte(picture, coarse, 0.75 * cell)
-    _, parts = cv2.connectedComponents((opacity > 0.5).view(np.uint8))
+    parts = np.asarray(cv2.connectedComponents((opacity > 0.5).view(np.uint8))[1], np.int32)
     attached = np.zeros(parts.max() + 1, bool)
     attached[parts[coarse.on(view)]] = True
     attached[0] = False

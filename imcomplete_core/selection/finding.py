@@ -33,7 +33,7 @@ def find(survey: Survey, request: Request, least: float = SURE) -> list[Thing]:
     if request.words and not request.category:
         raise unknown_name(request.words, survey.detections())
     named = [each for each in survey.all_detections() if request.category in (None, BY_ID[each.category])]
-    return distinct([survey.thing(each) for each in named if each.score >= least])
+    return distinct(survey.things([each for each in named if each.score >= least]))
 
 
 def distinct(things: Sequence[Thing]) -> list[Thing]:
@@ -56,7 +56,7 @@ def _extended(thing: Thing, more: Region) -> Thing:
 
 def is_twin(first: Thing, second: Thing) -> bool:
     """Whether two outlines are of one object."""
-    if first.name != second.name:
+    if first.category != second.category or (not first.category and first.name != second.name):
         return iou(first.region, second.region) >= _SAME
     return max(share_in(first.region, second.region), share_in(second.region, first.region)) >= _PART
 

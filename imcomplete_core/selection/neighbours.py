@@ -48,9 +48,15 @@ def among_neighbours(survey: Survey, selection: Selection, widely: bool = False)
     chosen, kept, frame = selection.objects, selection.kept, survey.size
     margins = (2 * round(halo(each.region, frame)) + widely * max(each.region.box.size) for each in chosen)
     reaches = [each.region.box.padded(margin, frame) for each, margin in zip(chosen, margins, strict=True)]
+    passed_over = [each for each in selection.offered if each not in chosen]
     near = [each for each in survey.detections() if any(each.box.intersect(reach).area for reach in reaches)]
-    others = distinct([survey.thing(each) for each in near if each.score >= _LIKELY])
+    others = distinct([*passed_over, *survey.things([each for each in near if each.score >= _LIKELY])])
     others = [each for each in others if not any(is_twin(each, own) or _shown_in(each, own) for own in chosen)]
+    for own in (each for each in chosen if each.pointed):
+        # What was pointed at is meant, even if the detector takes most of it for other things.
+        fronts = {each: _in_front(each, own) for each in others if each.score >= SURE}
+        if 2 * without(own.region, list(fronts.values())).area < own.region.area:
+            others = [each for each in others if each not in fronts or 2 * fronts[each].area < each.region.area]
     people = [each for each in (*chosen, *others) if each.category == PERSON]
     carried = [each for each in others if _owner(each, people, frame) in chosen]
     carried = [each for each in carried if not any(share_in(each.region, own) > 0.5 for own in kept)]

@@ -52,7 +52,7 @@ class Reading(NamedTuple):
 def pointed_at(survey: Survey, mark: Mark, others: Sequence[Mark] = ()) -> Thing | None:
     """The object that `mark` lies on or goes around, and that `others` do not."""
     if not has_sam():
-        return next(iter(marked([survey.thing(each) for each in survey.detections()], [mark], best=True)), None)
+        return next(iter(marked(survey.things(survey.detections()), [mark], best=True)), None)
     off = [point for other in others if not other.encloses for point in other.points(2)]
     view = survey.view_of(mark.spans.box) if mark.encloses else survey.whole
     best, found = _likeliest(survey, mark, off, view)
@@ -61,9 +61,10 @@ def pointed_at(survey: Survey, mark: Mark, others: Sequence[Mark] = ()) -> Thing
     region = survey.region(best)
     if not region.box.area:
         return None
-    if found and found.score >= _NAMING:
-        return Thing(found.category, BY_ID[found.category].words, found.score, region)
-    return Thing(UNKNOWN, UNNAMED, best.quality, region)
+    if found:
+        name = BY_ID[found.category].words if found.score >= _NAMING else UNNAMED
+        return Thing(found.category, name, found.score, region, pointed=True)
+    return Thing(UNKNOWN, UNNAMED, best.quality, region, pointed=True)
 
 
 def readings(survey: Survey, mark: Mark, off: Sequence[Point], view: Box) -> list[Reading]:
@@ -93,11 +94,11 @@ def cues(offered: Sequence[Reading], mark: Mark, frame: Size) -> np.ndarray:
     rows = []
     for index, (answer, found) in enumerate(offered):
         marked_area, around = np.count_nonzero(answer.mask & spans), answer.box
-        cover, inside = marked_area / max(np.count_nonzero(spans), 1), marked_area / areas[index]
+        cover, inside = marked_area / max(int(spans.sum()), 1), marked_area / areas[index]
         reach = min(np.hypot(*box.size) / max(np.hypot(*around.size), 1), 1.5)
         row = {
             "quality": answer.quality,
-            "steadiness": np.count_nonzero(answer.logits > 1) / max(np.count_nonzero(answer.logits > -1), 1),
+            "steadiness": np.count_nonzero(answer.logits > 1) / max(int((answer.logits > -1).sum()), 1),
             "is detected": found is not None,
             "detector's score": detected[index] ** 4,
             "like a detection": (ious[index] * detected**2).max(),

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -38,7 +38,7 @@ _SPECK = 0.02  # Of an answer's largest part.
 _FLOORS = ("floor-wood", "floor-other-merged", "table-merged", "counter")
 _GLOSSY = (*OUTDOOR_GROUPS["water"], *(BY_NAME[name].id for name in _FLOORS))
 _MATT = (*OUTDOOR_GROUPS["ground"], *OUTDOOR_GROUPS["grass"], BY_NAME["rug-merged"].id, BY_NAME["stairs"].id)
-_REMEMBERED_BYTES = 96 << 20
+_REMEMBERED_BYTES = 256 << 20
 _memories: WeakKeyDictionary[Models, OrderedDict[object, tuple[Any, int]]] = WeakKeyDictionary()
 
 
@@ -128,7 +128,7 @@ class Survey:
 
         def encode() -> Any:
             size = (min(view.height, SIDE), min(view.width, SIDE))
-            return load_sam(self.models).encode(rgb(self.picture[view.slices], size))
+            return load_sam(self.models)(rgb(self.picture[view.slices], size))
 
         def decode() -> list[Answer]:
             features = self._remembered(("features", view), encode, lambda grids: sum(each.nbytes for each in grids))
@@ -144,7 +144,7 @@ class Survey:
         """The object that fills a box."""
         view = view or self.view_of(box)
         answers = self.answers(Prompt(box=box), view)
-        largest = max(max(np.count_nonzero(each.mask) for each in answers), 1)
+        largest = max(1, *(int(each.mask.sum()) for each in answers))
         # SAM is surest of a cup without its handle, so size counts too.
         best = max(
             answers, key=lambda each: each.quality + each.box.iou(box) + np.count_nonzero(each.mask) / largest / 2
@@ -176,8 +176,8 @@ class Survey:
         logits = answer.sampled(box, (2 * cells.height, 2 * cells.width))
         return crisp(self.picture, box, logits, max(view.size) / CELLS)
 
-    def thing(self, found: Detection) -> Thing:
-        """A detection with its outline. On a transformers without SAM 2, that is the scene's coarser one."""
+    def _thing(self, found: Detection) -> Thing:
+        """On a transformers without SAM 2, the outline is the scene's coarser one."""
 
         def outline() -> Thing:
             named = (found.category, BY_ID[found.category].words, found.score)
@@ -191,6 +191,11 @@ class Survey:
             return Thing(*named, region, Region.of(doubt & region.mask, region.box))
 
         return self._remembered(found, outline, lambda thing: thing.region.box.area)
+
+    def things(self, found: Sequence[Detection]) -> list[Thing]:
+        """Each detection with its outline. They are made one view at a time, so that none is encoded twice."""
+        made = {each: self._thing(each) for each in sorted(found, key=lambda each: self.view_of(each.box))}
+        return [made[each] for each in found]
 
     def surfaces(self) -> np.ndarray:
         """A map of the whole picture: the chances [h,w,2] of a surface that shadows fall on, and of a glossy one."""
@@ -243,4 +248,4 @@ def _tidied(logits: np.ndarray, most: np.ndarray) -> np.ndarray:
     areas = stats[:, cv2.CC_STAT_AREA]
     specks = areas < min(_SPECK * areas[1:].max(initial=0), 12)
     specks[0] = False
-    return np.where(specks[parts], np.float32(-1), logits)
+    return np.where(specks.take(np.asarray(parts, np.int32)), np.float32(-1), logits)

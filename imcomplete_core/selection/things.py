@@ -18,7 +18,7 @@ UNNAMED = "object"
 class Thing:
     """An outlined object. One that the detector does not know has the category UNKNOWN, and may be UNNAMED.
 
-    The `doubtful` part of its region gives way to any other object's.
+    The `doubtful` part of its region gives way to any other object's. A `pointed` one was found by a mark alone.
     """
 
     category: int
@@ -26,6 +26,7 @@ class Thing:
     score: float
     region: Region
     doubtful: Region = NOWHERE
+    pointed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
