@@ -170,6 +170,10 @@ def test_a_placed_cut_out_stands_in_its_spot_in_its_own_proportions_on_a_shadow(
     assert keeps_the_rest(result, GROUND, SPOT) and result.changed[SPOT].mean() < 0.6
 
 
+def test_a_click_is_no_spot_to_place_an_object_in(models):
+    assert "It is tiny" in place(GROUND, np.hypot(ROWS - 150, COLUMNS - 90) < 3, CUTOUT, models=models).notes[0]
+
+
 def test_an_object_is_placed_from_another_photo(models):
     result = place(GROUND, SPOT, read_sample("photographer")[0], pick="person", models=models)
     assert result.report.done[0].startswith("Placed the object") and keeps_the_rest(result, GROUND, SPOT)

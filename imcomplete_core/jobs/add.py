@@ -15,6 +15,7 @@ from ..image.inputs import EMPTY_MASK, as_mask, as_picture
 from ..loading.models import Models
 from ..planning.missing import NO_OBJECT, guess_objects
 from ..planning.planner import empty_plan, plan_guesses
+from ..planning.summary import quoted
 from ..selection.neighbours import grown
 from ..values import HolePlan, Plan, Progress, Report, Result
 from ..vocabulary.classes import LAST_THING, THING_IDS
@@ -97,5 +98,6 @@ def _cut_out(picture: np.ndarray, painted: Result, plan: Plan, models: Models, d
             report += Report(done=(f"Added {new.prompt}.",))
         else:
             canvas.put(lift(painted.picture, room, 1).layer())
-            report += Report(doubted=(f"No outline was found for {new.prompt}, so its whole spot is repainted.",))
+            why = "is a background" if drafted else "has no outline to be found"
+            report += Report(doubted=(f"The whole spot is repainted, since {quoted(new.prompt)} {why}.",))
     return Result(canvas.picture, canvas.changed, report + replace(painted.report, done=()), plan)

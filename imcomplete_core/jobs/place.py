@@ -33,7 +33,7 @@ from .paint import Painter
 
 STRENGTH = 0.3  # Of the diffusion finish: enough to relight the object, and too little to make it another.
 _SMALL_SPOT = 0.04  # A spot with less than this share of the largest one's area is a slip of the brush.
-_RIM = 0.02
+_TINY = _RIM = 0.02  # Of the longer side.
 _SOFT = 1.6  # An enlargement that shows.
 
 
@@ -122,10 +122,11 @@ def place_prop(
         outline, room = cutout.outline, grown(spot, band_width(canvas.size), [], canvas.size)
         front, hidden = in_front(picture, outline, scene, models) if behind else (NOWHERE, Report())
         set_down(canvas, cutout, scene.labels, room=room, front=front)
-        size = f"{outline.box.width}x{outline.box.height}"
+        size, tiny = f"{outline.box.width}x{outline.box.height}", _TINY * max(canvas.size)
         notes = {
             f"The source was enlarged {warp.zoom:.1f} times. A larger one would be sharper.": warp.zoom > _SOFT,
             "There is no ground at its foot, so it has no shadow.": not stands(outline.box, scene.labels, canvas.size),
+            "It is tiny. Paint the spot as large as the object should be.": max(outline.box.size) < tiny,
             "A much smaller mark beside the spot was left as it is.": len(spots) < len(holes),
         }
         report += Report(done=(f"Placed the object at {size} pixels.",), doubted=tuple(filter(notes.get, notes)))

@@ -14,9 +14,9 @@ _SIDE = 256  # The shadow is drawn at no more than this size.
 _REACH = 0.2  # Of the object's longer side.
 _FOOTING = 0.22  # Of the object's size: what is no higher than this above its lowest point may touch the ground.
 _CONTACT, _UNDER, _AMBIENT = 0.62, 0.5, 0.38  # How dark the line of contact is, a low gap, and the pool around them.
-_EDGE = 0.3
+_EDGE = 0.3  # And the lower edge of a thing that lies.
 _BEHIND = 2.5  # A shadow fades this much sooner upward, where it would show as a halo.
-_FADE = 0.03
+_FADE = 0.03  # Of the view: how far inside its room a shadow fades out.
 _FAINTEST, _VISIBLE = 0.006, 0.15
 _AIR = [BY_NAME[name].id for name in ("sky-other-merged", "ceiling-merged")]
 
