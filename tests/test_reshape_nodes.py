@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from templates import read_graph
 from test_reshape import BLUE, RED, off_by, red_on_blue
 
 from imcomplete_core.samples import read_sample
@@ -76,3 +77,9 @@ def test_a_batch_goes_on_past_a_picture_without_the_named_object(node):
     assert torch.equal(result.image[0], image[0]) and result.changed[1].mean() > 0.05
     first, second = result.report.splitlines()
     assert "Found no cup" in first and "Warped" in second
+
+
+@pytest.mark.parametrize("name", ["reshape", "reshape-stage-by-stage", "move-an-object", "add-an-object"])
+def test_a_template_has_no_sample_mask_that_would_stay_on_the_artists_photo(name):
+    kinds = [node["class_type"] for node in read_graph(name).values()]
+    assert kinds.count("LoadImage") == kinds.count("ImageCompare") == 1

@@ -12,6 +12,7 @@ from imcomplete_core.contour.affine import fit_affine
 from imcomplete_core.contour.bending import Rigidity, fit_bends, keep_faces
 from imcomplete_core.contour.lines import filled
 from imcomplete_core.errors import ImCompleteError
+from imcomplete_core.evaluation import warp as warp_evaluation
 from imcomplete_core.evaluation.appearance import edges_in_step
 from imcomplete_core.image.geometry import Box
 from imcomplete_core.image.masks import distance_to, grow
@@ -152,3 +153,12 @@ def test_an_outline_drawn_as_a_line_is_filled_and_a_solid_one_is_not_touched():
         assert np.array_equal(filled(solid), solid)
     arc = (abs(np.hypot(ROWS - 130, COLUMNS - 115) - 30) < 1.5) & ~FIGURE
     assert filled(arc, FIGURE)[130, 100] and not filled(arc, FIGURE)[FIGURE].any()
+
+
+def test_the_evaluation_scores_each_change_against_its_truth(tmp_path, models, monkeypatch):
+    monkeypatch.setattr(warp_evaluation, "large_objects", lambda *_: [(SKIN, FIGURE, GROUND, None)])
+    cases = list(warp_evaluation.cases(tmp_path, "val"))
+    assert np.allclose([case.new.sum() / FIGURE.sum() for case in cases], (1, 1.44, 0.8), atol=0.04)
+    assert all(edges_in_step(case.picture, case.truth, case.new) < 0.6 for case in cases)
+    figures = warp_evaluation.evaluate(tmp_path, models, tmp_path)
+    assert figures["all: share over 0.8"].value == 1 and (tmp_path / "warp.jpg").is_file()
