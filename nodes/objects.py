@@ -8,7 +8,7 @@ from comfy_api.latest import io
 from ..imcomplete_core.compositing.load import SCALES
 from ..imcomplete_core.image.geometry import resize
 from ..imcomplete_core.image.pictures import alpha_of, rgb
-from ..imcomplete_core.jobs.place import Prop, read_prop
+from ..imcomplete_core.jobs.place import Prop, is_backdrop, read_prop
 from .convert import masks, paired, pictures
 from .models import chosen
 from .options import RARE
@@ -75,6 +75,8 @@ def props(values: dict[str, Any]) -> list[Prop]:
     given = {"transparencies": masks(values.get("transparency")), "source masks": masks(values.get("source_mask"))}
     models, found = chosen(values.get("models")), []
     for source, clear, mask in paired(sources=pictures(values["source"]), **given):
+        if clear is None and mask is not None and is_backdrop(mask > 0.5):  # Load Image's mask of a cut-out.
+            clear, mask = mask, None
         if clear is not None and clear.any():
             source = np.dstack([rgb(source), alpha_of(source) * (1 - resize(clear, source.shape[:2]))])
         found.append(read_prop(source, mask, values.get("pick", ""), models))

@@ -277,6 +277,10 @@ def test_each_job_is_a_node_and_they_chain(node):
     moved = node("Move", image=image, mask=tensor(FIGURE, FIGURE & False), right=-90)
     assert moved.changed[0].any() and "Picture 2 of 2: The mask is empty" in moved.report
     placed = node("Place", image=moved.image[:1], mask=tensor(SPOT), **clear)
+    miswired = node(
+        "Place", image=moved.image[:1], mask=tensor(SPOT), source=clear["source"], source_mask=tensor(~FIGURE)
+    )
+    assert miswired.image.equal(placed.image)
     assert (placed.image != moved.image[:1]).any(3).le(placed.changed).all()
     assert 0.15 < red(placed.image[0].numpy() * 255)[SPOT].mean() < 0.5
     assert len(node("Add", image=image[:1], mask=tensor(SPOT), object="dog", variations=2, check=False).image) == 2

@@ -142,11 +142,20 @@ def _main_object(picture: np.ndarray, models: Models) -> Region:
     """What fills a picture. If SAM answers with the backdrop, which runs along the frame, it is what that surrounds."""
     frame = Box.of(picture.shape)
     found = outline_in(picture, Box(1, 1, frame.right - 1, frame.bottom - 1), models).on(frame)
-    rim = grow(~np.pad(np.ones(frame.size, bool), 1), _RIM * max(frame.size) + 2)[1:-1, 1:-1]
-    if found[rim].mean() < 0.5:
+    if not is_backdrop(found):
         return Region.of(found)
-    inner = (each for each in components(~found) if shared(each, Region(frame, rim)) < 0.2 * each.area)
+    rim = Region(frame, _rim(frame.size))
+    inner = (each for each in components(~found) if shared(each, rim) < 0.2 * each.area)
     return next((find_holes(each.on(frame))[0] for each in inner), NOWHERE)  # Without its pinholes.
+
+
+def is_backdrop(mask: np.ndarray) -> bool:
+    """Whether a boolean mask runs along most of the frame, as what is around an object does."""
+    return bool(mask[_rim((mask.shape[0], mask.shape[1]))].mean() > 0.5)
+
+
+def _rim(size: Size) -> np.ndarray:
+    return grow(~np.pad(np.ones(size, bool), 1), _RIM * max(size) + 2)[1:-1, 1:-1]
 
 
 def _fitted(outline: Region, spot: Region, frame: Size, mirror: bool) -> Warp:
