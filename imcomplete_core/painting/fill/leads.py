@@ -28,6 +28,7 @@ class Leads:
 
     For each cell, `flows` [K,h,w,2] is the way to its source in pixels, and `values` [K,h,w,4] the `bands` there.
     For each block, `evidence` is [K,h,w,EVIDENCE], and `steps` [K,h,w] counts the shift's repeats; 0 found nothing.
+    `wanted` [h,w] marks the blocks of the hole and its rim.
     """
 
     box: Box
@@ -35,6 +36,7 @@ class Leads:
     values: np.ndarray
     steps: np.ndarray
     evidence: np.ndarray
+    wanted: np.ndarray
 
 
 def bands(photo: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -53,7 +55,8 @@ def find_leads(photo: np.ndarray, known: np.ndarray, hole: np.ndarray) -> Leads:
     cells = _Cells(resize(photo, size), seen, wanted, box)
     pairs = map(cells.follow, np.linalg.inv(to_pixels) @ self_shifts(photo, known, hole) @ to_pixels)
     flows, values, steps, evidence = map(np.stack, zip(*(lead for pair in pairs for lead in pair), strict=True))
-    return Leads(Box(*(CELL * edge for edge in box)), flows * CELL, values, steps, np.log(evidence + _QUIET))
+    blocks = halved(cells.wanted.astype(np.float32)) > 0
+    return Leads(Box(*(CELL * edge for edge in box)), flows * CELL, values, steps, np.log(evidence + _QUIET), blocks)
 
 
 def pooled(planes: np.ndarray, sigma: float = _NEAR) -> np.ndarray:

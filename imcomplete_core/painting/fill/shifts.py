@@ -66,7 +66,9 @@ def _translations(offsets: np.ndarray) -> np.ndarray:
 
 def _moved(shifts: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Points [N,2] under each homography [K,3,3], as float32 [K,2,N]."""
-    lifted = shifts.astype(np.float32) @ np.vstack([points.T, np.ones(len(points))]).astype(np.float32)
+    rows, lifting = shifts.reshape(-1, 3).astype(np.float32), np.ones((3, len(points)), np.float32)
+    lifting[:2] = points.T
+    lifted = (rows @ lifting).reshape(len(shifts), 3, -1)
     return np.asarray(lifted[:, :2] / np.maximum(lifted[:, 2:], 1e-3))
 
 

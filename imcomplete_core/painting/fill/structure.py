@@ -20,6 +20,7 @@ _DECISIVE = 1.5  # The scorer's shares are raised to this power, since an averag
 _LEAST_SHARE = 0.02
 _SEAM = 2.5  # The blur that hides the step where a lead jumps from one source to the next.
 _CROSSOVER = 1.5  # What is finer than this blur comes from one lead alone, at the picture's own resolution.
+_BATCH = 96  # Blocks that are scored at a time, so that they stay in the CPU's cache.
 _RIM = 6  # The leads' error in colour is measured on this ring around the hole, and taken off.
 
 
@@ -82,15 +83,22 @@ def continue_structure(
     weights = np.exp(_DECISIVE * (shares - shares.max(0)))
     weights *= weights > _LEAST_SHARE
     weights /= weights.sum(0)
-    used = np.flatnonzero(weights.any((1, 2)))
-    places, parts = _places(box), [resize(weights[index], box.size)[..., None] for index in used]
-    flows = [_enlarged(leads.flows[index], box, box) for index in used]
+    # Each lead is followed only over the part of the box where it has a share.
+    parts, wanted = [], resize(leads.wanted.astype(np.float32), box.size) > 0
+    for index in np.flatnonzero((weights * leads.wanted).any((1, 2))):
+        weight = resize(weights[index], box.size)
+        part = Box.around((weight > 0) & wanted)
+        flow = _enlarged(leads.flows[index], box, part.shifted(*box[:2]))
+        parts.append((index, part.slices, weight[part.slices][..., None], flow))
+    places = _places(box)
 
     def blended(planes: np.ndarray) -> np.ndarray:
-        copies = (
-            cv2.remap(planes, places + flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for flow in flows
-        )
-        return np.asarray(sum(copy * part for copy, part in zip(copies, parts, strict=True)))
+        total = np.zeros((*box.size, 3), np.float32)
+        for _, own, weight, flow in parts:
+            total[own] += (
+                cv2.remap(planes, places[own] + flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) * weight
+            )
+        return total
 
     painted = (hole | grow(hole, min(band * size[1] / view.width, _RIM)) & ~barred)[box.slices][..., None]
     colours = photo.copy()
@@ -100,21 +108,27 @@ def continue_structure(
     np.copyto(colours[box.slices], seamless, where=painted)
 
     # Of two leads that fit alike, the one in fewer steps repeats less of its texture.
-    best = np.argmax([resize(shares[index] - np.log(leads.steps[index] + 1) / 2, box.size) for index in used], 0)
-    trust, flow = np.zeros(size, np.float32), np.zeros((*size, 2), np.float32)
-    flow[box.slices] = np.take_along_axis(np.stack(flows), best[None, ..., None], 0)[0] * painted
+    trust, flows = np.zeros(size, np.float32), np.zeros((*size, 2), np.float32)
+    best = np.full(box.size, -np.inf, np.float32)
+    for index, own, _, flow in parts:
+        merit = resize(shares[index] - np.log(leads.steps[index] + 1) / 2, box.size)[own]
+        cv2.copyTo(flow, ((merit > best[own]) & painted[own][..., 0]).view(np.uint8), flows[box.slices][own])
+        np.maximum(best[own], merit, out=best[own])
     trust[box.slices] = resize((weights * likeness).sum(0), box.size)
-    return Structure(view, colours, trust, flow)
+    return Structure(view, colours, trust, flows)
 
 
 @torch.no_grad()
 def _scored(leads: Leads, scorer: LeadScorer) -> tuple[np.ndarray, np.ndarray]:
     """Each lead's logit, smoothed so that one lead keeps a whole area, and its likeness to what is hidden, [K,h,w]."""
-    found = leads.steps > 0
-    given = (torch.from_numpy(x).to(scorer.device).flatten(1, 2).transpose(0, 1) for x in (leads.evidence, found))
-    shares, likeness = (x.T.reshape(found.shape).cpu() for x in scorer(*given))
-    smoothed = np.stack([_blurred(plane, 1) for plane in (shares - shares.amax(0)).clamp_min(-8).numpy()])
-    return smoothed - np.float32(10) * ~found, likeness.sigmoid().numpy()
+    found, (rows, columns) = leads.steps > 0, np.nonzero(leads.wanted)
+    given = (torch.from_numpy(x[:, rows, columns].swapaxes(0, 1)).split(_BATCH) for x in (leads.evidence, found))
+    answers = [torch.stack(scorer(*(x.to(scorer.device) for x in batch))) for batch in zip(*given, strict=True)]
+    logits, alike = torch.cat(answers, 1).cpu()
+    shares, likeness = np.zeros((2, *found.shape), np.float32)
+    shares[:, rows, columns] = (logits - logits.amax(1, keepdim=True)).clamp_min(-8).T.numpy()
+    likeness[:, rows, columns] = alike.sigmoid().T.numpy()
+    return np.stack([_blurred(plane, 1) for plane in shares]) - np.float32(10) * ~found, likeness
 
 
 def _enlarged(flow: np.ndarray, span: Box, box: Box) -> np.ndarray:
