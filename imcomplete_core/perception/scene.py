@@ -17,11 +17,12 @@ from ..values import Instance, Scene
 from ..vocabulary.classes import BY_ID, UNKNOWN
 from .detector import FULL_SIDE, QUICK_SIDE, Detection, query, select
 from .doubt import is_flat_art, unsure_stuff
-from .encoder import describe_holes, load_encoder
+from .encoder import DENSE_TOKENS, describe_holes, load_encoder
 from .head import instance_map, outline_objects, stuff_chances, stuff_labels
 from .panoptic import segment
 
 _READING_SIDE, _THOROUGH_SIDE = 640, 1152
+_QUICK_TOKENS = 380
 _THICKNESS_SIDE = 256
 _THRESHOLD, FAINTEST = 0.7, 0.3
 _LARGE = 0.08  # Of the frame.
@@ -53,7 +54,7 @@ def read_scene(
     """The objects and the label map around `holes`. Nothing in it depends on the pixels that they hide.
 
     Without `describe` it is quicker, and no hole gets a new object. When `thorough` it is slower, and finds smaller
-    objects. Objects that are already `found`, with any score, are used in place of the detector's.
+    objects. Objects that are already `found`, with any score, replace the detector's, and the look is quicker.
     """
     frame = (picture.shape[0], picture.shape[1])
     size, map_size = at_most(frame, _THOROUGH_SIDE if thorough else _READING_SIDE), at_most(frame, MAP_SIDE)
@@ -65,7 +66,7 @@ def read_scene(
         labels, instances = segment(photo, frame, map_size, models)
         instances, unsure = _visible(instances, frame, hidden), set[int]()
     else:
-        grid = load_encoder(models)(photo)[1]
+        grid = load_encoder(models)(photo, DENSE_TOKENS if found is None else _QUICK_TOKENS)[1]
         if found is None:
             found = _detected(photo, hidden, frame, models, FULL_SIDE if thorough else QUICK_SIDE)
         head = models.network(SceneHead)
