@@ -1,4 +1,3 @@
-import os
 from types import SimpleNamespace
 
 import pytest
@@ -53,10 +52,8 @@ def server(pack, tmp_path_factory):
     from standins import write_checkpoint, write_lora
 
     base = tmp_path_factory.mktemp("server")
-    checkpoint = write_checkpoint(base / "models/checkpoints/512-inpainting-ema.safetensors")
-    os.link(checkpoint, checkpoint.with_name(CHECKPOINT))
+    checkpoint = write_checkpoint(base / "models/checkpoints" / CHECKPOINT)
     write_lora(base / "models/loras/style.safetensors")
     with serving(base, options=["--preview-method", "latent2rgb"]) as running:
         yield running
     checkpoint.unlink()
-    checkpoint.with_name(CHECKPOINT).unlink()

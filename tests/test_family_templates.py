@@ -18,7 +18,7 @@ import sys
 
 import nodes
 
-sys.path += [{str(ROOT)!r}, {str(ROOT / "tests")!r}]
+sys.path += [{str(ROOT)!r}, {str(ROOT / "tests")!r}, {str(ROOT / "tools")!r}]
 import micro
 
 nodes.UNETLoader.load_unet = lambda _, unet_name, **__: (micro.model(unet_name.removesuffix(".safetensors")),)

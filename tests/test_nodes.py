@@ -39,7 +39,7 @@ def test_every_node_has_tooltips_and_a_current_help_page(pack):
     for schema in schemas:
         assert schema.node_id.startswith("ImComplete") and all(each.tooltip for each in schema.inputs + schema.outputs)
         stored = (PAGES / f"{schema.node_id}.md").read_text(encoding="utf-8")
-        assert stored == page(schema), "Run python tests/help_pages.py"
+        assert stored == page(schema), "Run python tools/help_pages.py"
         assert "| Meaning |" not in stored
 
 

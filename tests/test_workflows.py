@@ -50,7 +50,7 @@ def listen(server, graph, on_event=lambda event: None):
     return asyncio.run(collect())
 
 
-RUNNABLE = [name for name in NAMES if model_files(read_graph(name)) <= {"512-inpainting-ema.safetensors", CHECKPOINT}]
+RUNNABLE = [name for name in NAMES if model_files(read_graph(name)) <= {CHECKPOINT}]
 
 
 @pytest.mark.parametrize("name", RUNNABLE)
@@ -69,7 +69,7 @@ def test_each_workflow_saves_a_changed_picture(server, name):
 def test_each_template_is_up_to_date_and_offers_its_models(server, name):
     graph, template = read_graph(name), json.loads((WORKFLOWS / f"{name}.json").read_bytes())
     classes = {kind: server.request(f"/object_info/{kind}")[kind] for kind in {n["class_type"] for n in graph.values()}}
-    assert refreshed(graph, classes) == graph, "Run `python tests/templates.py`."
+    assert refreshed(graph, classes) == graph, "Run `python tools/templates.py`."
     offered = {model["name"] for node in template["nodes"] for model in node["properties"].get("models", [])}
     assert offered == model_files(graph)
     assert Image.open(WORKFLOWS / f"{name}.jpg").size == (400, 400)

@@ -19,7 +19,7 @@ SUITES = {
     "sizes": "every job on small, large and awkward inputs",
     "host": "ComfyUI's start-up, and 200 pictures through one queue",
 }
-_SCRIPTS = Path(__file__).parents[2] / "tests"  # The suites that run ComfyUI use the tests' copy of it.
+_SCRIPTS = Path(__file__).parents[2] / "tools"  # The core may not import ComfyUI, so its suites are scripts.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +64,7 @@ def run(options: argparse.Namespace) -> int:
 def _script(suite: str, arguments: list[str]) -> None:
     script = _SCRIPTS / f"bench_{suite}.py"
     if not script.is_file():
-        raise ImCompleteError(f"The {suite} suite needs the tests' ComfyUI. Run it from a checkout of ImComplete.")
+        raise ImCompleteError(f"The {suite} suite needs ComfyUI. Run it from a checkout of ImComplete.")
     paths = os.pathsep.join(filter(None, [str(_SCRIPTS.parent), os.environ.get("PYTHONPATH")]))
     if subprocess.run([sys.executable, script, *arguments], env={**os.environ, "PYTHONPATH": paths}).returncode:
-        raise ImCompleteError(f"The {suite} suite failed. If ComfyUI is missing, run `python tests/host.py` first.")
+        raise ImCompleteError(f"The {suite} suite failed. If ComfyUI is missing, run `python tools/host.py` first.")

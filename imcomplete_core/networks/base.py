@@ -28,5 +28,3 @@ class Network(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
-
-    where = device

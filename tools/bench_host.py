@@ -33,7 +33,7 @@ def load_pack():
 
 def start_up(rounds):
     command = [sys.executable, "-c", "import bench_host; bench_host.load_pack()"]
-    runs = [subprocess.run(command, cwd=ROOT / "tests", capture_output=True, check=True) for _ in range(rounds)]
+    runs = [subprocess.run(command, cwd=ROOT / "tools", capture_output=True, check=True) for _ in range(rounds)]
     seconds = np.median([float(run.stdout.split()[-1]) for run in runs])
     print(f"The pack adds {seconds:.2f} s to ComfyUI's start-up (median of {rounds}).\n")
 
@@ -50,6 +50,7 @@ def queue(count):
         for index in range(count + 2):
             graph = json.loads(template)
             graph["1"]["inputs"]["image"] = f"{index}.jpg"
+            graph["2"]["inputs"]["names"] = "person"
             jobs.append(server.queue(graph))
         process, readings = psutil.Process(server.process.pid), []
         for job in jobs:

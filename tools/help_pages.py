@@ -1,4 +1,4 @@
-"""`python tests/help_pages.py` rewrites each node's help page from its schema. A page's Notes section is kept."""
+"""`python tools/help_pages.py` rewrites each node's help page from its schema. A page's Notes section is kept."""
 
 import tempfile
 from pathlib import Path
