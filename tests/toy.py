@@ -1,8 +1,8 @@
 """A toy text-conditioned inpainting model that paints flat colours by name, on both back ends.
 
-`PYTHONPATH=tools python tests/toy.py OUT` trains it; toy.safetensors is the result. It learns ordinary inpainting, with one prompt
-for the whole picture, and never sees a regional prompt. Its latent is the mean colour of each 8 px cell, and its text
-encoder is a small CLIP that is set to average seeded random word vectors.
+`PYTHONPATH=tools python tests/toy.py OUT` trains it; toy.safetensors is the result. It learns ordinary inpainting, with
+one prompt for the whole picture, and never sees a regional prompt. Its latent is the mean colour of each 8 px cell, and
+its text encoder is a small CLIP that is set to average seeded random word vectors.
 """
 
 import argparse

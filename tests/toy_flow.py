@@ -1,8 +1,8 @@
 """A toy flow-matching transformer that paints flat colours by name: Flux Fill's architecture, on both back ends.
 
-`PYTHONPATH=tools python tests/toy_flow.py OUT` trains it; toy_flow.safetensors is the result. Like the toy UNet, whose pictures, latent
-and text encoder it shares, it learns ordinary inpainting with one prompt and never sees a regional one. Its encoder
-knows only the colours' names, and it ignores the pooled text.
+`PYTHONPATH=tools python tests/toy_flow.py OUT` trains it; toy_flow.safetensors is the result. Like the toy UNet, whose
+pictures, latent and text encoder it shares, it learns ordinary inpainting with one prompt and never sees a regional
+one. Its encoder knows only the colours' names, and it ignores the pooled text.
 """
 
 from pathlib import Path
