@@ -40,6 +40,7 @@ def log(folder):
 @pytest.mark.parametrize("network", RECIPES)
 def test_every_recipe_trains_resumes_and_exports(network, arguments, tmp_path):
     brief = ["--set", "checked=8", "--set", "side=64"] if network in ("structure", "contour") else []
+    brief += ["--limit", "20"] * (network == "leads")
     for steps in ("1", "2"):
         assert (
             main(["train", network, *arguments, *brief, "--out", str(tmp_path), "--steps", steps, "--checks", "1"]) == 0
