@@ -21,7 +21,8 @@ class ImComplete(ComfyExtension):
     async def on_load(self) -> None:
         from server import PromptServer
 
-        PromptServer.instance.routes.get("/imcomplete/plans")(plan_files.list_plans)
+        if server := getattr(PromptServer, "instance", None):  # There is none where ComfyUI is used as a library.
+            server.routes.get("/imcomplete/plans")(plan_files.list_plans)
         try:
             for sample in samples.FOLDER.glob("*.webp"):
                 if not (copy := Path(folder_paths.get_input_directory()) / sample.name).exists():

@@ -1,5 +1,6 @@
 """Workflows and programs that were made for an earlier release keep working."""
 
+import asyncio
 import json
 from pathlib import Path
 
@@ -24,3 +25,11 @@ def test_the_released_python_names_are_where_they_were():
     released = "plan paint complete remove reshape Painter Style load_inpainter Models ModelChoice ImCompleteError"
     assert all(callable(getattr(imcomplete_core, name)) for name in released.split())
     assert imcomplete_core.Style is Style
+
+
+def test_the_pack_loads_without_a_server(pack):
+    import folder_paths
+
+    asyncio.run(pack("nodes.extension").ImComplete().on_load())
+    copied = {path.name for path in Path(folder_paths.get_input_directory()).iterdir()}
+    assert {"imcomplete-lake.webp", "imcomplete-moose-outline.webp"} <= copied
