@@ -40,6 +40,8 @@ def test_the_jobs_use_no_operator_that_mps_rejects(models):
     lobe[200:240, 100:400] = True
     with Apple():
         assert ic.reshape(photo, outline, grow(lobe, -3), models=models).changed.any()
+        assert ic.remove(read_sample("coffee")[0], names="cup", models=models).changed.any()
+        assert ic.move(photo, outline, by=(40, 0), models=models).changed.any()
         assert ic.complete(*read_sample("lake"), models=models).changed.any()
 
 
