@@ -10,11 +10,11 @@ from ..image.masks import components, grow
 from ..image.pictures import ERASED, rgb
 from ..image.regions import Region
 from ..loading.models import Models
-from ..vocabulary.classes import BY_NAME, PERSON
+from ..vocabulary.classes import BY_NAME, LIVING
 from .encoder import load_encoder
 from .inspection import seen_under
 
-_LIVING = {PERSON, BY_NAME["teddy bear"].id, *range(BY_NAME["bird"].id, BY_NAME["giraffe"].id + 1)}
+_WITH_FACES = {*LIVING, BY_NAME["teddy bear"].id}
 _HEADS = {8: 4, 10: 4}  # By layer, the attention heads of DINOv2 whose summary token looks at faces.
 _HEAD_WIDTH = 64
 _SIDE, _TOKENS = 384, 400
@@ -25,7 +25,7 @@ _MARGIN = 0.25  # Of the face's size: the rest of the head.
 @torch.no_grad()
 def find_face(picture: np.ndarray, outline: Region, models: Models) -> Region:
     """The face of the object in `outline`, roughly. It is empty for a thing that has none."""
-    if not any(found.category in _LIVING for found in seen_under(picture, outline, models)):
+    if not any(found.category in _WITH_FACES for found in seen_under(picture, outline, models)):
         return Region.of(np.zeros((1, 1), bool))
     size = at_most(outline.box.size, _SIDE)
     inside = resize_mask(outline.mask, size)

@@ -9,13 +9,12 @@ from ..image.masks import components, grow
 from ..loading.models import Models
 from ..networks.amodal import HIDDEN, OUTSIDE, SIDE, VISIBLE, AmodalNetwork
 from ..values import Scene
-from ..vocabulary.classes import BY_NAME, PERSON
+from ..vocabulary.classes import LIVING
 
 _CONTEXT = 2.2
 _RIM = 5  # Map pixels around a hole, where the scene's outlines are unreliable.
 _FEWEST_SEEN = 24
 _MARGIN_CREDIT = 0.15  # An object that meets a margin is surely cut, where beside a hole it may just end.
-LIVING = (PERSON, *range(BY_NAME["bird"].id, BY_NAME["giraffe"].id + 1))
 
 
 @torch.no_grad()

@@ -2,20 +2,16 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from ..image.regions import Region, joined
-from ..loading.models import Models
 from ..perception.sam import has_sam
 from ..values import Report
-from ..vocabulary.classes import UNKNOWN
 from ..vocabulary.names import counted
 from .cast import cast_shadow
 from .ground import ground_around
-from .neighbours import among_neighbours, halo, is_surface
+from .neighbours import halo, is_surface
 from .reflections import reflection
 from .survey import Survey
-from .things import NOWHERE, UNNAMED, Selection, Thing, without
+from .things import NOWHERE, Selection, without
 
 _MOST_CASTERS = 24
 _SMALLEST = 16  # Pixels along an object's longer side. A smaller one's shadow lies within its halo.
@@ -54,11 +50,3 @@ def with_shadows(survey: Survey, selection: Selection) -> Selection:
         without(joined(own), leaving + staying) if own else NOWHERE for own in (shadows + reflections, shadows)
     )
     return replace(selection, shadow=both, cast=cast, report=selection.report + report)
-
-
-def find_shadow(picture: np.ndarray, region: Region, models: Models) -> tuple[Region, Report]:
-    """The shadow and reflection of an object whose outline is given. The region may be empty."""
-    survey = Survey(picture, models)
-    given = Selection(survey.size, (Thing(UNKNOWN, UNNAMED, 1, region),))
-    found = with_shadows(survey, replace(among_neighbours(survey, given, widely=True), objects=given.objects))
-    return found.shadow, found.report

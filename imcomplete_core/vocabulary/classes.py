@@ -157,6 +157,7 @@ BY_ID = {category.id: category for category in CATEGORIES}
 BY_NAME = {category.name: category for category in CATEGORIES}
 THING_IDS = tuple(category.id for category in CATEGORIES if category.id <= LAST_THING)
 STUFF_IDS = tuple(category.id for category in CATEGORIES if category.id > LAST_THING)
+LIVING = (PERSON, *range(BY_NAME["bird"].id, BY_NAME["giraffe"].id + 1))
 PALETTE = tuple(BY_ID[label].colour if label in BY_ID else (0, 0, 0) for label in range(LABEL_COUNT))
 
 # The stuff ids that each label of the Stanford Background set stands for, in that set's order.

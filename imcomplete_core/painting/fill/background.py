@@ -12,9 +12,8 @@ from ...image.masks import grow, smooth_fill
 from ...image.regions import Region, union
 from ...networks.leads import LeadScorer
 from ...perception.scene import hidden_at
-from ...planning.continuation import LIVING
 from ...values import Plan, Segment
-from ...vocabulary.classes import LABEL_COUNT, LAST_THING, UNKNOWN
+from ...vocabulary.classes import LABEL_COUNT, LAST_THING, LIVING, UNKNOWN
 from .colours import resampled
 from .detail import with_detail
 from .filler import Crop, Filler
